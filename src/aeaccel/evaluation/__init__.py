@@ -1,0 +1,1 @@
+"""Evaluation: the cascade, its workers and the sandbox."""

@@ -1,0 +1,1 @@
+"""Programs: files, their EVOLVE blocks, and the edits that a proposer may make."""

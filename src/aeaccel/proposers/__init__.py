@@ -1,0 +1,1 @@
+"""Proposers make candidates from parents; the bandit shares the budget among them."""

@@ -1,0 +1,112 @@
+"""The settings of a run. docs/reference.md describes each."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from aeaccel.errors import InputError
+from aeaccel.files import read_text
+from aeaccel.models.settings import ModelSettings, PromptSettings
+from aeaccel.units import parse_duration
+
+M = TypeVar("M", bound=BaseModel)
+
+Seconds = Annotated[float, BeforeValidator(parse_duration), Field(gt=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Names = Annotated[list[str], BeforeValidator(lambda v: re.split(r"\s*,\s*", v) if isinstance(v, str) else v)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class PopulationSettings(Section):
+    islands: int = Field(4, ge=1, le=1000)
+    migration_interval: int = Field(50, ge=1)
+    features: Names = ["size"]
+    bins: int = Field(8, ge=1, le=1000)
+    pareto: Share = 0.1
+    exploration: Share = 0.2
+    inspirations: int = Field(3, ge=0, le=50)
+
+
+class Settings(Section):
+    max_programs: int | None = Field(None, ge=1)
+    max_time: Seconds | None = None
+    max_tokens: int | None = Field(None, ge=1)
+    workers: int = Field(default_factory=lambda: min(8, len(os.sched_getaffinity(0))), ge=1, le=1024)
+    concurrency: int | None = Field(None, ge=1, le=1024)
+    timeout: Seconds = 60.0
+    memory_mb: int = Field(4096, ge=16)
+    seed: int = 0
+    strategy: Literal["islands", "greedy", "best_of_n"] = "islands"
+    proposers: Names | None = None
+    model_share: Share = 0.7
+    size_penalty: float = Field(0.0, ge=0)
+    finalists: int = Field(8, ge=1, le=100)
+    population: PopulationSettings = PopulationSettings()
+    models: list[ModelSettings] = []
+    prompt: PromptSettings = PromptSettings()
+
+
+def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Later layers win. Sections merge key by key, and `a.b` names the key `b` in the section `a`."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for dotted, value in layer.items():
+            key, _, rest = str(dotted).partition(".")
+            value = {rest: value} if rest else value
+            if isinstance(value, Mapping):
+                value = merge(merged[key] if isinstance(merged.get(key), Mapping) else {}, value)
+            merged[key] = value
+    return merged
+
+
+def validate(kind: type[M], values: Mapping[str, Any], source: str | Path) -> M:
+    """Check `values`. If `source` is the YAML file that they came from, an error names its line."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name, cause = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
+        if first["type"] == "extra_forbidden":
+            known = [*kind.model_fields, *PopulationSettings.model_fields, *PromptSettings.model_fields]
+            close = difflib.get_close_matches(str(first["loc"][-1]).lower(), known, 1)
+            cause = "no such setting" + (f"; did you mean {close[0]}?" if close else "")
+        line = f", line {_line_of(source, first['loc'])}" if isinstance(source, Path) else ""
+        raise InputError(f"{source}{line}: {name}: {cause}") from None
+
+
+def _line_of(path: Path, location: tuple[int | str, ...]) -> int:
+    node = yaml.compose(read_text(path, 1), yaml.SafeLoader)
+    line = 0
+    for step in location:
+        if isinstance(node, yaml.MappingNode):
+            key, node = next(((k, v) for k, v in node.value if k.value == step), (None, None))
+            line = key.start_mark.line if key else line
+        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+            line = node.start_mark.line
+    return line + 1
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Read a mapping. An error quotes nothing from the file, which may hold a key."""
+    try:
+        values = yaml.safe_load(read_text(path, 1))
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise InputError(f"{path}: not valid YAML: {error}") from None
+    if not isinstance(values, dict | None):
+        raise InputError(f"{path}: expected lines of the form 'name: value'")
+    return values or {}

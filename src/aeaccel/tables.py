@@ -1,0 +1,132 @@
+"""Tables as people save them: any usual separator, a title above the header, empty rows."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from aeaccel.errors import InputError
+from aeaccel.files import read_text
+
+LIMIT_MB = 1024
+HEADER_WITHIN = 50
+SEPARATORS = ",;\t|"
+_GROUPED_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells by column, as stripped text. Names are lower case, with `_` for spaces and dashes."""
+
+    path: Path
+    columns: dict[str, list[str]]
+    lines: list[int]
+    """The line in the file of each row."""
+    separator: str
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def error(self, row: int, cause: str) -> InputError:
+        """An error that names the file and the line of a row."""
+        return InputError(f"{self.path}, line {self.lines[row]}: {cause}")
+
+    def integers(self, name: str, empty: int | None = None) -> list[int]:
+        """A column of whole numbers. `empty` stands for an empty cell, which is otherwise an error."""
+        return self._convert(name, _integer, empty)
+
+    def floats(self, name: str, empty: float | None = None) -> list[float]:
+        """A column of numbers, with decimal points or, if the column shows it, decimal commas."""
+        commas = any("," in cell and not _GROUPED_OR_DECIMAL.fullmatch(cell) for cell in self.columns[name])
+        return self._convert(name, _comma_float if commas else _point_float, empty)
+
+    def _convert(self, name: str, parse: Callable[[str], T], empty: T | None) -> list[T]:
+        cells = self.columns[name]
+        values: dict[str, T] = {} if empty is None else {"": empty}
+        for cell in dict.fromkeys(cells):
+            try:
+                if cell not in values:
+                    values[cell] = parse(cell)
+            except ValueError as error:
+                cause = f"is {cell[:40]!r}, {error}" if cell else "is empty"
+                raise self.error(cells.index(cell), f"{name} {cause}") from None
+        return [values[cell] for cell in cells]
+
+
+def read_table(path: str | Path, required: Sequence[str]) -> Table:
+    """Read a delimited file, plain or gzipped. The header is the first row with every required name."""
+    path = Path(path)
+    stream = io.StringIO(read_text(path, LIMIT_MB), newline=None)
+    skipped, separator, names = _find_header(path, list(itertools.islice(stream, HEADER_WITHIN)), required)
+    stream.seek(0)
+    reader = csv.reader(itertools.islice(stream, skipped, None), delimiter=separator, skipinitialspace=True)
+    width = max(index for index, name in enumerate(names) if name) + 1
+    cells: list[list[str]] = [[] for _ in range(width)]
+    lines: list[int] = []
+    try:
+        for row in reader:
+            if not "".join(row).strip():
+                continue
+            line = skipped + reader.line_num
+            if len(row) < width or "".join(row[len(names) :]).strip():
+                raise InputError(f"{path}, line {line}: {len(row)} cells, but the header has {len(names)}")
+            lines.append(line)
+            for column, cell in zip(cells, row, strict=False):
+                column.append(cell.strip())
+    except csv.Error as error:
+        raise InputError(f"{path}, line {skipped + reader.line_num}: {error}") from None
+    if not lines:
+        raise InputError(f"{path}: no rows under the header")
+    return Table(path, {n: c for n, c in zip(names, cells, strict=False) if n}, lines, separator)
+
+
+def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+    """The count of lines up to and including the header, the separator, and the column names."""
+    missing = list(required)
+    for (number, line), separator in itertools.product(enumerate(lines, 1), SEPARATORS):
+        row = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
+        names = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in row]
+        lacks = [name for name in required if name not in names]
+        if not lacks and any(names):
+            if twice := [name for name in names if name and names.count(name) > 1]:
+                raise InputError(f"{path}, line {number}: two columns are named {twice[0]}")
+            return number, separator, names
+        missing = min(missing, lacks, key=len)
+    raise InputError(f"{path}: no column named {', '.join(missing)}. The header needs {', '.join(required)}.")
+
+
+def _point_float(cell: str) -> float:
+    if "," in cell and _GROUPED_OR_DECIMAL.fullmatch(cell):
+        raise ValueError("which could be thousands or decimals. Save numbers without grouping.")
+    try:
+        return float(cell)
+    except ValueError:
+        raise ValueError("not a plain number") from None
+
+
+def _comma_float(cell: str) -> float:
+    if "." in cell:
+        raise ValueError("but the column also has commas in numbers. Save numbers without grouping.")
+    return _point_float(cell.replace(",", "."))
+
+
+def _integer(cell: str) -> int:
+    if cell.isascii() and cell.isdigit() and len(cell) < 19:
+        return int(cell)
+    if _GROUPED_OR_DECIMAL.fullmatch(cell):
+        raise ValueError("which could be thousands or decimals. Save numbers without grouping.")
+    value = _point_float(cell.replace(",", "."))
+    if not math.isfinite(value) or value != int(value):
+        raise ValueError("not a whole number")
+    if abs(value) > 2**53:
+        raise ValueError("which is too large")
+    return int(value)

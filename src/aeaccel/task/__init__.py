@@ -1,0 +1,1 @@
+"""Tasks: what to evolve and how to score it, with one loader per format."""
