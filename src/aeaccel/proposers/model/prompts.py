@@ -1,0 +1,118 @@
+"""The prompt sampler (the paper's section 2.2). The words are in templates/.
+
+A prompt is a fixed prefix, which providers cache and the store keeps once, and then what was sampled.
+"""
+
+from __future__ import annotations
+
+import random
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from aeaccel.models.secrets import redact
+from aeaccel.models.settings import PromptSettings
+from aeaccel.proposers.model import excerpts
+from aeaccel.proposers.model.documents import read_documents
+from aeaccel.records import Record, Sample
+from aeaccel.task.model import Task
+
+SHORT_BLOCK = 600
+"""Characters. Up to here, a whole block costs the model no more than a patch, and cannot mismatch."""
+INSIGHTS = 3_000
+INSPIRATIONS = 2_000
+"""Characters for all of them together, or half the parent's size if that is more."""
+FAILURES = 3
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def render(name: str, **values: Any) -> str:
+    """Values are inserted as they are, and never read as templates."""
+    return _template(name).render(values)
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters.update(fence=excerpts.fence, line=excerpts.line, scores=excerpts.scores)
+    return environment.get_template(f"{name}.md.jinja")
+
+
+class Prompts:
+    def __init__(self, task: Task, settings: PromptSettings) -> None:
+        self._metric, self._edits = task.metric, settings.edits
+        self._directions = (_TEMPLATES / "directions.txt").read_text("utf-8").splitlines()
+        self.problem = redact(
+            render(
+                "problem",
+                system=settings.system,
+                task=task,
+                python=any(block.path.endswith(".py") for block in task.program.blocks),
+                documents=read_documents(task.context),
+                skeleton=excerpts.skeleton(task.program),
+            )
+        )
+        """The start of every prompt, whatever its purpose."""
+        self._prefixes = {edits: self.problem + render(edits) for edits in ("diff", "rewrite")}
+
+    def program(self, sample: Sample, advice: str, rng: random.Random) -> tuple[str, str]:
+        """The prefix and the rest of a prompt that asks for a child of the sample's parent."""
+        parent, edits = sample.parent, self._edits
+        sizes = [len(block.text) for block in parent.source.blocks]
+        if edits == "auto":
+            # An empty block has no line for a SEARCH to quote.
+            empty = not all(block.text.strip() for block in parent.source.blocks)
+            edits = "rewrite" if empty or max(sizes) <= SHORT_BLOCK else "diff"
+        return self._prefixes[edits], render(
+            "program",
+            **self.current(parent),
+            inspirations=_inspirations(sample, max(INSPIRATIONS, sum(sizes) // 2)),
+            failures=failures(sample),
+            advice=advice,
+            direction=rng.choice(self._directions),
+            edits=edits,
+        )
+
+    def current(self, parent: Record) -> dict[str, Any]:
+        """The values that templates/current.md.jinja needs."""
+        return {
+            "metric": self._metric,
+            "blocks": parent.source.blocks,
+            "evaluation": parent.evaluation,
+            "insights": excerpts.insights(parent.evaluation.insights, INSIGHTS),
+        }
+
+
+def failures(sample: Sample) -> list[tuple[str, str]]:
+    """What each recent failure tried, and why it failed. A cause is shown once."""
+    shown: dict[str, str] = {}
+    for record in sample.failures:
+        cause = record.evaluation.insights.get("error", "") if record.program else record.description
+        if not cause and record.evaluation.passed is not None:
+            cause = f"passed {record.evaluation.passed:.0%} of the checks"
+        cause = excerpts.line(f"{record.evaluation.outcome}: {excerpts.clip(cause, 180)}", 240)
+        shown.setdefault(cause, excerpts.line(record.description, 100) if record.program else "")
+    return [(idea, cause) for cause, idea in shown.items()][:FAILURES]
+
+
+def _inspirations(sample: Sample, room: int) -> list[tuple[Record, str]]:
+    """The best comes first and may take half of the room; the others share what it leaves."""
+    shown = []
+    for index, record in enumerate(sample.inspirations):
+        share = room // min(2, len(sample.inspirations) - index)
+        if share < 100:
+            break
+        if text := excerpts.difference(sample.parent.source, record.source, share):
+            shown.append((record, text))
+            room -= len(text)
+    return shown
