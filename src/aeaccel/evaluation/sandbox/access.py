@@ -13,6 +13,7 @@ import sys
 import sysconfig
 from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from aeaccel.errors import InputError
@@ -21,8 +22,7 @@ from aeaccel.evaluation.sandbox.settings import Profile
 
 _PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg", "*-conda-linux-gnu")
 _SYSTEM_READ = (
-    *("/bin", "/lib", "/lib64", "/usr/share", "/etc/ld.so.cache", "/etc/localtime"),
-    *("/etc/passwd", "/etc/group", "/etc/nsswitch.conf"),  # getpass.getuser(), which names caches
+    *("/bin", "/lib", "/lib64", "/usr/share", "/etc/ld.so.cache", "/etc/localtime", "/etc/mime.types"),
     *("/dev/urandom", "/dev/random", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat"),
     *("/sys/devices/system/cpu", "/sys/devices/system/node"),
 )
@@ -33,7 +33,7 @@ _GPU_READ = (
     *("/proc/sys/vm", "/proc/sys/kernel/osrelease"),
     *("/sys/bus/pci", "/sys/devices", "/sys/module/nvidia*", "/sys/kernel/mm", "/sys/fs/cgroup"),
 )
-_GPU_WRITE = ("/dev/nvidia*", "/dev/dxg")
+_GPU_WRITE = ("/dev/nvidia*", "/dev/nvidia-caps/*", "/dev/dxg")
 _GPU_INHERITED = ("LD_LIBRARY_PATH", "CUDA_HOME", "TRITON_LIBCUDA_PATH", "TRITON_PTXAS_PATH")
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA")
 
@@ -68,7 +68,7 @@ def resolve(profile: Profile) -> Access:
     write = [Path(path) for path in (*_SYSTEM_WRITE, *profile.write)]
     if profile.gpu is not None:
         read += _matching(_GPU_READ)
-        write += _matching(_GPU_WRITE)
+        write += filter(Path.is_char_device, _matching(_GPU_WRITE))
     # Only the libraries: such a folder may be the user's home, or the task's.
     for folder in filter(os.path.isabs, env.get("LD_LIBRARY_PATH", "").split(":")):
         read += [*Path(folder).glob("lib*.so"), *Path(folder).glob("lib*.so.*")]
@@ -88,14 +88,19 @@ def _packages(profile: Profile) -> dict[str, str]:
     names = {"aeaccel", *(target.partition(":")[0].partition(".")[0] for target in profile.preload)}
     for entry in filter(os.path.isabs, sys.path):
         names.update(file.parent.name for file in Path(entry).glob("aeaccel_*/__init__.py"))
-    specs = [importlib.util.find_spec(name) for name in sorted(names) if name.isidentifier()]
-    return {spec.name: spec.origin for spec in specs if spec and spec.origin and spec.has_location}
+    names.update(name for name in list(sys.modules) if name.startswith("aeaccel_"))
+    extra = [os.fspath(path) for path in profile.path]
+    specs = [
+        PathFinder.find_spec(name, extra) or importlib.util.find_spec(name)
+        for name in sorted(filter(str.isidentifier, names))
+    ]
+    return {s.name: str(Path(s.origin).absolute()) for s in specs if s and s.origin and s.has_location}
 
 
 def _environment(profile: Profile) -> dict[str, str]:
     folders = [str(Path(sys.executable).parent), "/usr/local/bin", "/usr/bin", "/bin"]
     env = {f"{pool}_NUM_THREADS": "1" for pool in _THREAD_POOLS}
-    env |= {"LANG": "C.UTF-8", "PYTHONHASHSEED": "0", "PYTHONNOUSERSITE": "1"}
+    env |= {"LANG": "C.UTF-8", "USER": "candidate", "PYTHONHASHSEED": "0", "PYTHONNOUSERSITE": "1"}
     if profile.gpu is None:
         inherited: Iterable[str] = ["LD_LIBRARY_PATH"]  # Some interpreters cannot start without it.
         env |= {"CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu"}
@@ -109,7 +114,7 @@ def _environment(profile: Profile) -> dict[str, str]:
 
 
 def _matching(patterns: Iterable[str]) -> list[Path]:
-    return [Path(path) for pattern in patterns for path in glob.glob(pattern)]  # noqa: PTH207
+    return [Path(path) for pattern in patterns for path in glob.glob(pattern)]
 
 
 def _outermost(paths: Iterable[Path]) -> list[str]:

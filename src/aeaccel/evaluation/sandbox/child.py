@@ -26,7 +26,6 @@ class Confinement:
         self._rules = None if unsafe else landlock.Rules(config["read"], config["write"], self._gpu)
         self.filter = None if unsafe else seccomp.Filter(self._gpu)
         self._server = os.getpid()
-        self._last_descriptor = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
         # Thread stacks and BLAS buffers are reserved per core, and hardly touched.
         spare = (1024 + 64 * (os.cpu_count() or 1)) * _MB
         self._reserved = tree.fields("self", "status")["VmData"] * 1024 + spare
@@ -39,7 +38,7 @@ class Confinement:
             self._detach(folder)
             self._confine(server)
             os.dup2(channel, CHANNEL, inheritable=False)
-            os.closerange(CHANNEL + 1, self._last_descriptor)
+            linux.close_from(CHANNEL + 1)
             self._limit(memory_mb=limits[0], file_mb=limits[2])
             Runner(folder).serve()
         except BaseException as error:  # noqa: BLE001

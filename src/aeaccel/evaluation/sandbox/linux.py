@@ -9,6 +9,7 @@ import struct
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
+_CLOSE_RANGE = 436
 _CAPABILITY_VERSION_3 = 0x20080522
 
 libc = ctypes.CDLL(None, use_errno=True)
@@ -27,6 +28,11 @@ def checked(result: int, name: str) -> int:
 
 def prctl(option: int, value: int) -> None:
     checked(_prctl(option, value, 0, 0, 0), "prctl")
+
+
+def close_from(first: int) -> None:
+    """Close every descriptor from `first` up. Some builds of `os.closerange` try each number in turn."""
+    checked(syscall(_CLOSE_RANGE, first, -1, 0), "close_range")
 
 
 def drop_privileges() -> None:

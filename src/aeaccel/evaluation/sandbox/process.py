@@ -146,7 +146,7 @@ class Process:
         self._seconds_left -= time.monotonic() - start
         with suppress(ValueError):
             match plain.loads(reply):
-                case (str("ok"), value):
+                case (None, value):
                     return value
                 case (str(outcome), str(message)) if outcome in _FAILURES:
                     message = self._relative(message[:_MESSAGE_CHARACTERS])

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import ast  # noqa: F401 - traceback would import it anew for each candidate that fails
 import importlib
+import linecache
 import os
 import sys
+import traceback
 from contextlib import suppress
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -74,8 +78,7 @@ class Runner:
                 del sys.modules[name]
         for path in [path for path in sys.path_importer_cache if f"{path}/".startswith(inside)]:
             del sys.path_importer_cache[path]
-        if "linecache" in sys.modules:  # Tracebacks and Triton read source through it.
-            sys.modules["linecache"].clearcache()
+        linecache.clearcache()  # Tracebacks and Triton read source through it.
         imports.seed_generators()
 
     def _load(self, file: str) -> ModuleType:
@@ -93,7 +96,7 @@ class Runner:
                 _summary(error) if isinstance(error, SyntaxError) else f"{file}: {error}"
             ) from None
         module = ModuleType(name)
-        module.__spec__ = importlib.machinery.ModuleSpec(name, None, origin=path)
+        module.__spec__ = ModuleSpec(name, None, origin=path)
         module.__file__, module.__package__ = path, name.rpartition(".")[0]
         sys.modules.setdefault(name, module)
         try:
@@ -110,12 +113,11 @@ class Runner:
             method, *args = plain.loads(request)
             value = getattr(self, method)(*args)
             try:
-                return plain.dumps(("ok", value))
+                return plain.dumps((None, value))
             except (TypeError, ValueError) as error:
                 raise _Invalid(f"the return value cannot be sent: {error}") from None
         except BaseException as error:  # noqa: BLE001 - whatever the candidate raises is its result
-            outcome, message = self._describe(error)
-            return plain.dumps((outcome, message))
+            return plain.dumps(self._describe(error))
 
     def _describe(self, error: BaseException) -> tuple[str, str]:
         if isinstance(error, _Invalid):
@@ -130,16 +132,12 @@ class Runner:
         return "out_of_memory" if exhausted else "crashed", self._frames(error) + _summary(error)
 
     def _frames(self, error: BaseException) -> str:
-        import traceback
-
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if frame.filename.startswith(self._folder)][-_FRAMES:]
         return "Traceback (most recent call last):\n" + "".join(traceback.format_list(own)) if own else ""
 
 
 def _summary(error: BaseException) -> str:
-    import traceback
-
     text = "".join(traceback.format_exception_only(error)).strip()
     half = _MESSAGE_CHARACTERS // 2  # Compilers put the cause at either end.
     return text if len(text) <= _MESSAGE_CHARACTERS else f"{text[:half]}\n...\n{text[-half:]}"

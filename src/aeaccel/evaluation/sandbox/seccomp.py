@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import errno
 import os
+import signal
 import struct
 
 from aeaccel.evaluation.sandbox.linux import checked, syscall
@@ -91,6 +92,7 @@ def _argument_rules(gpu: bool) -> dict[str, Code]:
         "prctl": _when(0, _ALL, [_PR_SET_PDEATHSIG, _PR_SET_DUMPABLE], refuse) + allow,
         "prlimit64": _when(0, _ALL, [0], allow) + refuse,
         "clone": _when(0, _CLONE_NAMESPACES_OR_PARENT, [0], _return(_ASK)) + refuse,
+        "rt_sigaction": _when(0, _ALL, [signal.SIGCHLD], _return(_ASK)) + allow,
         "socketpair": unix_stream,
         # cuInit listens on a Unix socket. It can still neither connect nor accept.
         "socket": unix_stream if gpu else refuse,

@@ -5,7 +5,8 @@ import struct
 HEADER = struct.Struct("<Q8s")
 """Before each request and reply: the size of the plain data that follows, and a ticket.
 
-The reply repeats the request's random ticket, so it cannot be sent before the request was read.
+The reply repeats the request's random ticket, so it cannot be sent before the request was read. A request
+is (method of Runner, *arguments). A reply is (None, value), or (outcome, message) for a failure.
 """
 
 SPAWN = struct.Struct("<16sQQQ")
