@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 import openai
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from aeaccel.errors import InputError
 from aeaccel.models import web
@@ -99,8 +99,8 @@ class OpenAI:
         except openai.APIConnectionError as error:
             raise web.transport_error(error.__cause__ or error) from None
         try:
-            return _read(_Completion.model_validate_json(response.content))
-        except ValidationError:
+            return _read(_Completion.model_validate(response.json()))
+        except ValueError:
             raise Unreachable(f"the answer is not a chat completion: {response.text}") from None
 
     async def aclose(self) -> None:
