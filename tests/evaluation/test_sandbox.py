@@ -68,7 +68,8 @@ def test_this_machine_can_confine():
 
 def test_a_file_is_loaded_once_and_not_as_main(sandbox):
     files = {
-        "a.py": "from lib.b import seen\ndef f(x, target=0):\n  seen.append(x + target)\n  return __name__, seen",
+        "a.py": "from lib.b import seen\n"
+        "def f(x, target=0):\n  seen.append(x + target)\n  return __name__, seen",
         "lib/b.py": "seen = []\ndef g(): return seen",
     }
     with sandbox.spawn(files) as process:
@@ -191,7 +192,8 @@ GROW = "[b'x' * (10 << 20) for _ in range({})]"
     [
         f"held = {GROW.format(30)}; time.sleep(5)",
         f"os.fork(); os.fork(); held = {GROW.format(6)}; time.sleep(5)",
-        "import mmap; m = mmap.mmap(-1, 200 << 20); [m.write(bytes(1 << 20)) for _ in range(200)]; time.sleep(5)",
+        "import mmap; m = mmap.mmap(-1, 200 << 20)\n"
+        "[m.write(bytes(1 << 20)) for _ in range(200)]; time.sleep(5)",
     ],
     ids=["one process", "four together", "shared mapping"],
 )
@@ -223,14 +225,15 @@ def test_a_shell_may_run_many_short_pipelines(sandbox):
         ("open('big', 'wb').write(bytes(8 << 20))", "File too large"),
         ("[open(f'f{n}', 'wb').write(bytes(1 << 20)) for n in range(12)]", "more than 4 MB"),
         (
-            "held = [os.memfd_create('') for _ in range(12)]; [os.write(h, bytes(1 << 20)) for h in held]",
+            "import tempfile; held = [tempfile.TemporaryFile() for _ in range(12)]\n"
+            "for file in held: file.write(bytes(1 << 20))",
             "4 MB",
         ),
         ("os.mkdir('hidden', 0o300)", "cannot be checked"),
     ],
 )
 def test_files_are_bounded(sandbox, body, text):
-    assert text in failure(sandbox, body + "; time.sleep(5)", file_mb=4).message
+    assert text in failure(sandbox, body + "\ntime.sleep(5)", file_mb=4).message
 
 
 def test_an_output_flood_keeps_only_its_end(sandbox):

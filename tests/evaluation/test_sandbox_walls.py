@@ -55,7 +55,7 @@ TRIES = {
     "Unix datagram from a pair": "socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', datagram)",
     "signal": "os.kill(pid, 0)",
     "signal a group": "os.killpg(pid, 0)",
-    "signal through a pidfd": "import signal; signal.pidfd_send_signal(os.pidfd_open(pid), 0)",
+    "signal through a pidfd": "c(libc.syscall(424, libc.syscall(434, pid, 0), 0, None, 0))",
     "signal on input": "fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, pid)",
     "set another's limits": "resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))",
     "set another's priority": "os.setpriority(os.PRIO_PROCESS, pid, 19)",

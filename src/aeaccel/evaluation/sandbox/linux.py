@@ -1,4 +1,4 @@
-"""The C library's calls that Python does not wrap."""
+"""The C library's calls that Python does not wrap, or that portable builds such as conda's leave out."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import struct
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
-_CLOSE_RANGE = 436
+_PIDFD_OPEN, _CLOSE_RANGE = 434, 436
 _CAPABILITY_VERSION_3 = 0x20080522
 
 libc = ctypes.CDLL(None, use_errno=True)
@@ -28,6 +28,10 @@ def checked(result: int, name: str) -> int:
 
 def prctl(option: int, value: int) -> None:
     checked(_prctl(option, value, 0, 0, 0), "prctl")
+
+
+def pidfd_open(pid: int) -> int:
+    return checked(syscall(_PIDFD_OPEN, pid, 0), "pidfd_open")
 
 
 def close_from(first: int) -> None:

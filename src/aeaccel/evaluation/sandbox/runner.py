@@ -11,7 +11,7 @@ import traceback
 from contextlib import suppress
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, BinaryIO, NoReturn
 
 from aeaccel import plain
 from aeaccel.evaluation.sandbox import imports, scratch
@@ -60,7 +60,7 @@ class Runner:
         import subprocess
 
         # Files rather than pipes: they count against the limit on files, and need no draining.
-        with open(os.memfd_create("out"), "r+b") as out, open(os.memfd_create("err"), "r+b") as err:
+        with self._unnamed_file() as out, self._unnamed_file() as err:
             code = subprocess.run(argv, input=stdin, stdout=out, stderr=err, cwd=self._folder).returncode
             out.seek(0)
             err.seek(0)
@@ -80,6 +80,12 @@ class Runner:
             del sys.path_importer_cache[path]
         linecache.clearcache()  # Tracebacks and Triton read source through it.
         imports.seed_generators()
+
+    def _unnamed_file(self) -> BinaryIO:
+        path = f"{self._folder}/.output"
+        file = open(path, "w+b")  # noqa: SIM115 - the caller closes it
+        os.unlink(path)
+        return file
 
     def _load(self, file: str) -> ModuleType:
         if file in self._loaded:

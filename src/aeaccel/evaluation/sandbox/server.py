@@ -44,7 +44,7 @@ class Server:
         self._preloaded_kb = fields("self", "status")["RssAnon"]
         self._watch(control.fileno(), self._spawn)
         self._watch(self._listeners.fileno(), self._adopt_listener)
-        self._watch(os.pidfd_open(config["owner"]), lambda _: sys.exit())
+        self._watch(linux.pidfd_open(config["owner"]), lambda _: sys.exit())
 
     def serve(self) -> None:
         ticks, due = 0, 0.0
@@ -88,7 +88,7 @@ class Server:
             os.setpgid(pid, pid)
         os.close(channel)
         os.close(output)
-        exited = os.pidfd_open(pid)
+        exited = linux.pidfd_open(pid)
         self._trees[pid] = Tree(pid, folder, limits, self._confinement.filter is not None), [leash, exited]
         self._watch(leash, lambda _: self._end(pid))
         self._watch(exited, lambda _: self._end(pid))
@@ -127,6 +127,7 @@ def main() -> None:
     config = plain.loads(sys.stdin.buffer.read())
     control = _socket.socket(fileno=int(sys.argv.pop()))
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it came ignored, exit codes would be lost.
     root = config["root"]
     os.mkdir(root, 0o700)
     try:
