@@ -11,6 +11,10 @@ app = typer.Typer(help="Simulate and evolve policies that place pods on a GPU cl
 
 Nodes = Annotated[Path | None, typer.Option(help="The node list (CSV). Default: the embedded trace.")]
 Pods = Annotated[Path | None, typer.Option(help="The pod list (CSV). Default: the embedded trace.")]
+Trace = Annotated[
+    str | None,
+    typer.Option(help="One of Alibaba's pod lists, such as default, after: aeaccel data fetch alibaba-gpu"),
+]
 Load = Annotated[float, typer.Option(help="GPU demand over the fleet's capacity: 1.3 means 130%.")]
 
 
@@ -18,6 +22,7 @@ Load = Annotated[float, typer.Option(help="GPU demand over the fleet's capacity:
 def simulate(
     nodes: Nodes = None,
     pods: Pods = None,
+    trace: Trace = None,
     policy: Annotated[
         str, typer.Option(help="first-fit, best-fit, alphaevolve, fgd, or a file.")
     ] = "best-fit",
@@ -34,7 +39,7 @@ def simulate(
     """Score one policy: the share of the fleet's GPUs that it allocates."""
     from aeaccel_scheduling.task import TEST, scheduling
 
-    task = scheduling(nodes, pods, load)
+    task = scheduling(nodes, pods, trace, load)
     from aeaccel_scheduling.simulation import report
 
     result = report(task, policy, seed or TEST, unsafe_no_sandbox)
@@ -52,6 +57,6 @@ def simulate(
 
 @app.command()
 @aeaccel.run_command
-def evolve(nodes: Nodes = None, pods: Pods = None, load: Load = 1.3) -> "aeaccel.Task":
+def evolve(nodes: Nodes = None, pods: Pods = None, trace: Trace = None, load: Load = 1.3) -> "aeaccel.Task":
     """Evolve a policy from best fit, and compare it with every baseline on held-out workloads."""
-    return aeaccel.builtin_task("scheduling", nodes=nodes, pods=pods, load=load)
+    return aeaccel.builtin_task("scheduling", nodes=nodes, pods=pods, trace=trace, load=load)

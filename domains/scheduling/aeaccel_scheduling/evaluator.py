@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from aeaccel import CandidateError, Evaluation, Outcome
+from aeaccel import CandidateError, Evaluation, Outcome, Program
+from aeaccel_scheduling.baselines import BASELINES
 from aeaccel_scheduling.cluster import DROPPED, empty_hosts, replay
 from aeaccel_scheduling.past import Floats
 from aeaccel_scheduling.trace import WHOLE, Rows, Trace, as_matrix
@@ -36,15 +37,16 @@ class Case:
 
 
 def evaluate(candidate: Candidate, case: Case) -> Evaluation:
-    (source,) = candidate.files.values()
-    return simulate(source, case, lambda name, *args: candidate.call(f"{HARNESS}:{name}", *args))
+    return simulate(candidate.program, case, lambda name, *args: candidate.call(f"{HARNESS}:{name}", *args))
 
 
-def simulate(source: str, case: Case, call: Callable[..., Any]) -> Evaluation:
+def simulate(program: Program, case: Case, call: Callable[..., Any]) -> Evaluation:
     """`call(name, *args)` reaches a function of the harness."""
-    workload = case.workload
+    workload, (source,) = case.workload, program.files.values()
     call("start", source, as_matrix(workload.nodes))
-    batches = workload.pods[:, None] if case.online else [workload.pods]
+    # The placements are the same either way, and the baselines are our own code.
+    online = case.online and program not in BASELINES.values()
+    batches = workload.pods[:, None] if online else [workload.pods]
     placements = np.frombuffer(bytearray().join(_place(call, pods) for pods in batches), np.int64)
     hosts = empty_hosts(workload.nodes)
     fault = replay(workload.pods, placements, hosts, np.zeros(len(case.trace.pods), np.bool_))
@@ -80,21 +82,21 @@ def _insights(workload: Trace, hosts: Rows, dropped: Rows, dropped_at: Floats) -
     untouched = WHOLE * hosts["idle"]
     slivers = (hosts["devices"] % WHOLE).ravel()
     small, medium, large = np.bincount((slivers >= 200) * 1 + (slivers >= 500), slivers, 3) * share
-    on_gpu = workload.pods[workload.pods["milli"] == WHOLE] if untouched.any() else workload.pods[:0]
+    on_gpu = workload.pods[workload.pods["milli"] == WHOLE]
     least = {name: on_gpu[name].min() if len(on_gpu) else 0 for name in ("cpu", "memory")}
     no_cpu, no_memory = (untouched[hosts[name] < least[name]].sum() * share for name in least)
     insights = {
         "idle GPU, in % of the fleet": (
             f"{small + medium + large:.2f} on partly used devices ({small:.2f} in leftovers under 0.2, "
-            f"{medium:.2f} under 0.5, {large:.2f} larger); {untouched.sum() * share:.2f} on untouched devices "
-            f"({no_cpu:.2f} on nodes out of CPU, {no_memory:.2f} out of memory)"
+            f"{medium:.2f} under 0.5, {large:.2f} larger); {untouched.sum() * share:.2f} on untouched "
+            f"devices ({no_cpu:.2f} on nodes out of CPU, {no_memory:.2f} out of memory)"
         )
     }
     if len(dropped):
         cpu_only, whole, several = np.bincount(np.minimum(dropped["gpus"], 2), minlength=3)
         sharing = np.count_nonzero(dropped["milli"] % WHOLE)
         insights["pods that fitted nowhere"] = (
-            f"{len(dropped)} of {len(workload.pods)}, the first at {dropped_at[0]:.1f}% load: {sharing} sharing, "
-            f"{whole - sharing} of one GPU, {several} of several, {cpu_only} without"
+            f"{len(dropped)} of {len(workload.pods)}, the first at {dropped_at[0]:.1f}% load: "
+            f"{sharing} sharing, {whole - sharing} of one GPU, {several} of several, {cpu_only} without"
         )
     return insights

@@ -16,7 +16,7 @@ POD = np.dtype(_floats("cpu memory gpu is_shared is_whole is_cpu_only is_picky")
 NODE = np.dtype(
     [
         *_floats("total_cpu total_memory total_gpu free_cpu free_memory free_gpu"),
-        *_floats("idle_devices pods fragmented_gpu model_demand"),
+        *_floats("idle_devices pods fragmented_gpu cpu_starved_gpu memory_starved_gpu model_demand"),
         ("devices", "f8", (MAX_DEVICES,)),
     ],
     align=True,

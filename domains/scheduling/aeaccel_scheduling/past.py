@@ -14,8 +14,7 @@ from aeaccel_scheduling.trace import ANY_MODEL, WHOLE, Rows
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
-TYPICAL_SHARE = 0.95
-MAX_TYPICAL = 128
+MAX_TYPICAL = 256
 
 
 class Typical(NamedTuple):
@@ -93,8 +92,7 @@ def _model_demand(shapes: Rows, counts: Integers, allowed: Integers, supply: NDA
 
 
 def _typical(shapes: Rows, counts: Integers, allowed: Integers) -> Typical:
-    kept = min(MAX_TYPICAL, int(np.searchsorted(counts.cumsum(), TYPICAL_SHARE * counts.sum())) + 1)
-    shapes, counts, allowed = shapes[:kept], counts[:kept], allowed[:, :kept]
+    shapes, counts, allowed = shapes[:MAX_TYPICAL], counts[:MAX_TYPICAL], allowed[:, :MAX_TYPICAL]
     single, wide = shapes["gpus"] == 1, shapes["gpus"] > 1
     cpu_levels, cpu_rank = np.unique(shapes["cpu"][single], return_inverse=True)
     milli_levels, milli_rank = np.unique(shapes["milli"][single], return_inverse=True)

@@ -90,9 +90,17 @@ def _describe(host: Row, past: Summary, facts: Row) -> None:
     facts.free_cpu, facts.free_memory = host.cpu / 1000, host.memory / 1024
     facts.free_gpu, facts.idle_devices = host.gpu / WHOLE, host.idle
     facts.fragmented_gpu = fragmented_gpu(host, past.typical)
+    mix: Row = past.facts[0]
+    facts.cpu_starved_gpu = _starved(facts.free_gpu, facts.free_cpu, mix.cpu_per_gpu)
+    facts.memory_starved_gpu = _starved(facts.free_gpu, facts.free_memory, mix.memory_per_gpu)
     facts.model_demand = past.model_demand[host.model]
     for device in range(MAX_DEVICES):
         facts.devices[device] = host.devices[device] / WHOLE
+
+
+@compiled
+def _starved(gpu: float, supply: float, per_gpu: float) -> float:
+    return max(0.0, gpu - supply / per_gpu) if per_gpu else 0.0
 
 
 @compiled

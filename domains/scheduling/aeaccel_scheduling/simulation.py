@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import aeaccel
-from aeaccel import Evaluation, InputError, Stage, Task
+from aeaccel import Evaluation, InputError, Program, Stage, Task
 from aeaccel_scheduling import harness
+from aeaccel_scheduling.baselines import BASELINES, read_policy
 from aeaccel_scheduling.evaluator import METRIC, Case, evaluate, simulate
-from aeaccel_scheduling.task import BASELINES, read_policy
 
 
 def report(task: Task, policy: str, seeds: Sequence[int], unsafe_no_sandbox: bool = False) -> dict[str, Any]:
@@ -21,7 +21,7 @@ def report(task: Task, policy: str, seeds: Sequence[int], unsafe_no_sandbox: boo
     cases = [replace(task.train[0], seed=seed) for seed in seeds]
     names = {name.replace("_", ""): name for name in BASELINES}
     if name := names.get(re.sub(r"[-_ ]", "", policy.lower())):
-        result = _run_baseline(BASELINES[name].read_text(), cases)
+        result = _run_baseline(BASELINES[name], cases)
     elif Path(policy).is_file():
         result = _run_file(task, Path(policy), cases, unsafe_no_sandbox)
     else:
@@ -36,8 +36,8 @@ def report(task: Task, policy: str, seeds: Sequence[int], unsafe_no_sandbox: boo
     }
 
 
-def _run_baseline(source: str, cases: Sequence[Case]) -> Evaluation:
-    runs = [simulate(source, case, lambda name, *args: vars(harness)[name](*args)) for case in cases]
+def _run_baseline(program: Program, cases: Sequence[Case]) -> Evaluation:
+    runs = [simulate(program, case, lambda name, *args: vars(harness)[name](*args)) for case in cases]
     scores = {name: statistics.fmean(run.scores[name] for run in runs) for name in runs[0].scores}
     worst = min(runs, key=lambda run: run.scores[METRIC])
     return Evaluation(scores, insights=worst.insights, cases=tuple(run.scores[METRIC] for run in runs))

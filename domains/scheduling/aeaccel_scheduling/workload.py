@@ -9,7 +9,7 @@ from aeaccel import InputError
 from aeaccel_scheduling import gorand
 from aeaccel_scheduling.cluster import compiled
 from aeaccel_scheduling.past import Integers
-from aeaccel_scheduling.trace import WHOLE, Trace
+from aeaccel_scheduling.trace import Trace
 
 MAX_ARRIVALS = 5_000_000
 MAX_LOAD = 10
