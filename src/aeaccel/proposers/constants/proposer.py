@@ -1,0 +1,100 @@
+"""Deciding how much fitting a parent gets, and carrying a search on from one job to the next."""
+
+from __future__ import annotations
+
+import math
+import random
+from dataclasses import dataclass, replace
+from typing import Any
+
+from aeaccel.proposers.constants.axes import MAX_AXES
+from aeaccel.proposers.constants.fit import Fit, Search, fit
+from aeaccel.proposers.constants.literals import Template
+from aeaccel.proposers.objective import FAILED, Allowance
+from aeaccel.proposers.protocol import Context, Proposal, Proposer
+from aeaccel.proposers.source import sources
+from aeaccel.records import Record, Sample
+
+FIRST_GENERATIONS, MAX_GENERATIONS = 8, 64
+PATIENCE = 3
+"""Jobs in a row without a gain that end a search."""
+SLOTS = 256
+"""Structures share this many places in the store, which bounds the space that their covariances take."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How the fitting of one structure stands."""
+
+    structure: str
+    best: float
+    batch: int
+    generations: int = FIRST_GENERATIONS
+    stalls: int = 0
+    restarts: int = 0
+    """Searches that have ended since the last gain."""
+    search: Search | None = None
+
+    def after(self, result: Fit, cases: int) -> Progress:
+        if result.score > self.best:
+            longer = min(MAX_GENERATIONS, 2 * self.generations)
+            return Progress(self.structure, result.score, self.batch, longer, search=result.search)
+        if result.search is None or self.stalls + 1 >= PATIENCE:
+            return Progress(self.structure, self.best, self.batch, restarts=self.restarts + 1)
+        # A stall may be the noise of small batches.
+        return replace(self, batch=min(cases, 2 * self.batch), stalls=self.stalls + 1, search=result.search)
+
+
+class Constants:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._busy: set[str] = set()
+
+    async def propose(self, sample: Sample, rng: random.Random) -> Proposal | None:
+        parent = sample.parent
+        template = Template.of(parent.source)
+        structure, score = template.structure, parent.evaluation.score
+        if score is None or not template.literals or structure in self._busy:
+            return None
+        allowance = Allowance.of(self._context, parent, rng.getrandbits(64))
+        progress = self._load(structure)
+        if progress is None or score > progress.best:
+            progress = Progress(structure, score, math.ceil(allowance.cases / 4))
+        if progress.restarts > len(template.literals) // MAX_AXES + 1:
+            return None
+        if progress.search is None and score < progress.best:
+            return None
+        self._busy.add(structure)
+        try:
+            plan = progress.search, progress.generations, progress.batch
+            result = await self._context.work(fit, template, *plan, allowance, parent=parent)
+        finally:
+            self._busy.discard(structure)
+        self._save(progress.after(result, allowance.cases))
+        changed = sum(new != old for new, old in zip(result.values, template.values, strict=True))
+        if result.score == FAILED or not changed:
+            return Proposal(None, "no better constants were found", cost=result.cost)
+        description = f"fit {changed} of {len(template.literals)} constants"
+        return Proposal(template.child(result.values), description, cost=result.cost + 1)
+
+    def observe(self, record: Record) -> None:
+        """All that a fit learns is saved when its job ends."""
+
+    def _load(self, structure: str) -> Progress | None:
+        saved: dict[str, Any] | None = self._context.load(_slot(structure))
+        if not saved or saved["structure"] != structure:
+            return None
+        return Progress(**{**saved, "search": saved["search"] and Search(**saved["search"])})
+
+    def _save(self, progress: Progress) -> None:
+        search = progress.search and vars(progress.search)
+        self._context.save(_slot(progress.structure), {**vars(progress), "search": search})
+
+
+def _slot(structure: str) -> str:
+    return f"constants.{int(structure, 16) % SLOTS}"
+
+
+def build(context: Context) -> Proposer | None:
+    """A block without literals counts too: other proposers may give its children some."""
+    return Constants(context) if any(sources(context.task.program)) else None
