@@ -37,7 +37,6 @@ if TYPE_CHECKING:
     from aeaccel.proposers.protocol import Proposer as Proposer
     from aeaccel.records import Record as Record
     from aeaccel.records import Sample as Sample
-    from aeaccel.units import parse_duration as parse_duration
     from aeaccel.summary import Summary as Summary
     from aeaccel.summary import status as status
     from aeaccel.tables import Table as Table
@@ -47,6 +46,7 @@ if TYPE_CHECKING:
     from aeaccel.task.loaders import load_task as load_task
     from aeaccel.task.model import Stage as Stage
     from aeaccel.task.model import Task as Task
+    from aeaccel.units import parse_duration as parse_duration
 
 __version__ = "0.1.0"
 

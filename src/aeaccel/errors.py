@@ -25,6 +25,10 @@ class RunError(Exception):
     """The run cannot go on (a bad key, no sandbox, a full disk). The command exits with 1."""
 
 
+class Exhausted(Exception):
+    """A proposer has no more to give, as when a replay ends. The run goes on without it."""
+
+
 class CandidateError(Exception):
     """One candidate failed. The run records the outcome, shows the message to the model, and goes on."""
 

@@ -48,12 +48,23 @@ class Record:
     cost: float = 1.0
     gain: float = 0.0
     """How far its score rose above its first parent's; 0 if it did not."""
+    advance: float = 0.0
+    """How far its score rose above the best so far; 0 if it did not."""
 
     @property
     def source(self) -> Program:
         """The program of a record that is known to have one, as every parent and inspiration does."""
         assert self.program is not None
         return self.program
+
+    def rank(self, size_penalty: float) -> tuple[int, float, int, int]:
+        """Orders sound programs: further through the cascade, then fitter, then shorter, then older.
+
+        Scores from different stages are not comparable, so depth comes first.
+        """
+        assert self.evaluation.score is not None
+        size = self.source.size
+        return len(self.evaluation.stages), self.evaluation.score - size_penalty * size, -size, -self.id
 
 
 @dataclass(frozen=True)
@@ -67,3 +78,15 @@ class Sample:
     failures: tuple[Record, ...] = ()
     """Recent failures of a model's proposals, newest first."""
     island: int = 0
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A run so far, for a live display."""
+
+    phase: str
+    """`search`, then `held-out` while the finalists are scored."""
+    outcomes: Mapping[str, int]
+    seconds: float
+    tokens: int
+    best: Record | None

@@ -31,7 +31,7 @@ class Section(BaseModel):
 class PopulationSettings(Section):
     islands: int = Field(4, ge=1, le=1000)
     migration_interval: int = Field(50, ge=1)
-    features: Names = ["size"]
+    features: Names | None = None
     bins: int = Field(8, ge=1, le=1000)
     pareto: Share = 0.1
     exploration: Share = 0.2
@@ -49,7 +49,7 @@ class Settings(Section):
     seed: int = 0
     strategy: Literal["islands", "greedy", "best_of_n"] = "islands"
     proposers: Names | None = None
-    model_share: Share = 0.7
+    model_share: float = Field(0.7, gt=0, le=1)
     size_penalty: float = Field(0.0, ge=0)
     finalists: int = Field(8, ge=1, le=100)
     population: PopulationSettings = PopulationSettings()
@@ -78,7 +78,12 @@ def validate(kind: type[M], values: Mapping[str, Any], source: str | Path) -> M:
         first = error.errors()[0]
         name, cause = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
         if first["type"] == "extra_forbidden":
-            known = [*kind.model_fields, *PopulationSettings.model_fields, *PromptSettings.model_fields]
+            known = [
+                *kind.model_fields,
+                *Settings.model_fields,
+                *PopulationSettings.model_fields,
+                *PromptSettings.model_fields,
+            ]
             close = difflib.get_close_matches(str(first["loc"][-1]).lower(), known, 1)
             cause = "no such setting" + (f"; did you mean {close[0]}?" if close else "")
         line = f", line {_line_of(source, first['loc'])}" if isinstance(source, Path) else ""

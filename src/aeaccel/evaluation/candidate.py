@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from aeaccel.errors import CandidateError, Outcome
 from aeaccel.evaluation.sandbox import Completed, Limits, Process, Sandbox
 from aeaccel.program.blocks import Program
+from aeaccel.task.evaluation import Evaluation
 
 T = TypeVar("T")
 
@@ -29,6 +30,8 @@ class Candidate:
     ) -> None:
         self.program = program
         self.parent_artifacts = parent_artifacts
+        self.earlier = Evaluation()
+        """What the stages before this one found."""
         self._sandbox, self._limits, self._timeout = sandbox, limits, timeout
         self._left = timeout
         self._process: Process | None = None

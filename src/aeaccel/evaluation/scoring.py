@@ -76,7 +76,9 @@ def combine(task: Task, results: Sequence[Evaluation], expected: int) -> Evaluat
     failed = [result for result in results if not result.ok]
     if failed:
         shares = [1.0 if result.ok else result.passed or 0.0 for result in results]
-        return replace(failed[0], passed=sum(shares) / expected, scores=failed[0].scores if expected == 1 else {})
+        return replace(
+            failed[0], passed=sum(shares) / expected, scores=failed[0].scores if expected == 1 else {}
+        )
     ordered = sorted(results, key=lambda result: result.scores.get(task.metric, 0.0))
     insights = {label: text for result in reversed(ordered) for label, text in result.insights.items()}
     try:

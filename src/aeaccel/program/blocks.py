@@ -69,6 +69,11 @@ class Program:
         """Read the files at `paths` under `folder`."""
         return cls.parse({path: read_text(Path(folder, path), MAX_FILE_MB) for path in paths}, strict=strict)
 
+    def write(self, folder: Path) -> None:
+        for path, text in self.files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_text(text, encoding="utf-8", newline="")
+
     def with_blocks(self, texts: Sequence[str]) -> Program:
         """The same skeleton, byte for byte, around new block texts. Line ends follow the file's."""
         files = dict(self.files)

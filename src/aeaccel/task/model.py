@@ -61,6 +61,8 @@ class Task:
     """Reject Python candidates that add `eval`, `exec`, `getattr` or `setattr`, before running them."""
     preload: Sequence[str] = ()
     """`module` or `module:function`, imported (and called) once in the sandbox's fork server."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Environment variables for candidates, which inherit none."""
     read: Sequence[Path] = ()
     """Files and folders that candidates may read."""
     inputs: Sequence[Path] = ()

@@ -1,0 +1,209 @@
+"""Running, resuming and scoring from Python. The commands are thin wrappers around these."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import itertools
+import re
+import threading
+import time
+from collections.abc import Coroutine, Mapping
+from concurrent.futures import Future
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from aeaccel.errors import InputError, RunError
+from aeaccel.evaluation import cascade
+from aeaccel.evaluation.pool import Pool
+from aeaccel.lifecycle import Watcher, carry_out, ungrouped
+from aeaccel.program.blocks import Program
+from aeaccel.settings import Settings, merge, validate
+from aeaccel.store import database
+from aeaccel.store.store import SEED_ID, Store
+from aeaccel.summary import Summary
+from aeaccel.task.evaluation import Evaluation
+from aeaccel.task.loaders import load_task
+from aeaccel.task.model import SPLITS, Task
+
+T = TypeVar("T")
+
+BUDGETS = ("max_programs", "max_time", "max_tokens")
+DEFAULT_PROGRAMS = 100
+DEFAULT_SECONDS = 120.0
+
+
+async def run_async(
+    task: Task | str | Path,
+    out: str | Path | None = None,
+    *,
+    unsafe_no_sandbox: bool = False,
+    watch: Watcher | None = None,
+    **settings: Any,
+) -> Summary:
+    """Evolve `task` into the folder `out`, by default a new one under `runs/`.
+
+    Keywords are settings, such as `max_time="5m"` or `models=["gemini:NAME"]`. `watch` is given a
+    `Progress` twice a second. Cancelling leaves the run ready to resume.
+    """
+    task = task if isinstance(task, Task) else load_task(task)
+    chosen = _settings(task.settings, settings)
+    folder = Path(out) if out else new_folder(task.name)
+    was_there = folder.exists()
+    facts = {
+        "task": {"name": task.name, "metric": task.metric, "origin": task.origin, "marks": _marks(task)},
+        "settings": chosen.model_dump(mode="json"),
+        "state": "running",
+        "seconds": 0.0,
+    }
+    stillborn = False
+    try:
+        with Store.create(folder, facts, task.program) as store:
+            try:
+                return await carry_out(task, chosen, store, unsafe_no_sandbox, watch)
+            except (InputError, RunError):
+                stillborn = store.evaluation(SEED_ID) is None
+                raise
+    finally:
+        # A run that could not score its seed holds nothing, and should not block the corrected command.
+        if stillborn:
+            (folder / database.FILE).unlink()
+            if not was_there and not any(folder.iterdir()):
+                folder.rmdir()
+
+
+async def resume_async(
+    folder: str | Path,
+    task: Task | None = None,
+    *,
+    unsafe_no_sandbox: bool = False,
+    watch: Watcher | None = None,
+    **settings: Any,
+) -> Summary:
+    """Go on with a run. Budgets count from its first start. A task made in Python must be given again."""
+    with Store.open(folder, write=True) as store:
+        known = store.fact("task")
+        if not task and not known["origin"]:
+            raise InputError(f"{folder}: its task was made in Python; call aeaccel.resume(folder, task)")
+        task = task or load_task(**known["origin"])
+        for (name, now), (_, before) in itertools.zip_longest(
+            _marks(task), known["marks"], fillvalue=("inputs", "")
+        ):
+            if now != before:
+                raise InputError(
+                    f"{name} changed since this run began, so new scores would not compare with stored "
+                    f"ones. Undo the change, or start a new run from {folder}/best."
+                )
+        seed = store.record(SEED_ID)
+        assert seed
+        chosen = _settings(_carried_over(store, task, settings), settings)
+        if chosen.size_penalty != store.fact("settings")["size_penalty"]:
+            raise InputError("size_penalty cannot change during a run: the stored programs are ranked by it")
+        return await carry_out(replace(task, program=seed.source), chosen, store, unsafe_no_sandbox, watch)
+
+
+def run(task: Task | str | Path, out: str | Path | None = None, **options: Any) -> Summary:
+    """`run_async`, waited for. It works inside a running event loop too, as in a notebook."""
+    return _wait(run_async(task, out, **options))
+
+
+def resume(folder: str | Path, task: Task | None = None, **options: Any) -> Summary:
+    """`resume_async`, waited for."""
+    return _wait(resume_async(folder, task, **options))
+
+
+def evaluate(
+    task: Task | str | Path,
+    program: Program | None = None,
+    split: str = "train",
+    *,
+    unsafe_no_sandbox: bool = False,
+    **settings: Any,
+) -> Evaluation:
+    """Score one program, by default the seed, in the sandbox."""
+    loaded = task if isinstance(task, Task) else load_task(task)
+    if not loaded.cases(split) and split != "train":
+        raise InputError(f"task {loaded.name} has no {split} cases")
+    chosen = _settings(loaded.settings, settings)
+    chosen = chosen.model_copy(update={"workers": min(chosen.workers, len(loaded.cases(split)) or 1)})
+
+    async def score() -> Evaluation:
+        async with Pool.open(loaded, chosen, None, unsafe_no_sandbox) as pool:
+            with ungrouped():
+                return await cascade.evaluate(pool, loaded, program or loaded.program, split)
+
+    return _wait(score())
+
+
+def _settings(base: Mapping[str, Any], given: Mapping[str, Any]) -> Settings:
+    settings = validate(Settings, merge(base, given), "settings")
+    uses_model = settings.models and "model" in (settings.proposers or ["model"])
+    if settings.max_programs or settings.max_time or (settings.max_tokens and uses_model):
+        return settings
+    return settings.model_copy(
+        update={"max_programs": DEFAULT_PROGRAMS} if uses_model else {"max_time": DEFAULT_SECONDS}
+    )
+
+
+def _carried_over(store: Store, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The stored settings, with the keys that the store never holds."""
+    stored: dict[str, Any] = store.fact("settings")
+    keys = {model.spec: model.api_key for model in _settings(task.settings, {}).models}
+    stored["models"] = [{**model, "api_key": keys.get(model["spec"])} for model in stored["models"]]
+    # A new budget lifts the one that ended the run; but only a new max_tokens lifts max_tokens.
+    if any(name in given for name in BUDGETS):
+        stored |= {name: None for name in BUDGETS[:2] if store.fact("reason") == f"{name} reached"}
+    return stored
+
+
+def _marks(task: Task) -> list[tuple[str, str]]:
+    """Digests of what the scores depend on, each with its name for an error."""
+    marks = [
+        (
+            "the task's metric, stages or cases",
+            str([task.metric, len(task.stages), *(len(task.cases(s)) for s in SPLITS)]),
+        )
+    ]
+    for path in task.inputs:
+        files = sorted(inner for inner in path.rglob("*") if inner.is_file()) if path.is_dir() else [path]
+        digests = hashlib.sha256()
+        for file in files:
+            try:
+                with file.open("rb") as stream:
+                    digests.update(hashlib.file_digest(stream, "sha256").digest())
+            except OSError as error:
+                raise InputError(f"{file}: {error.strerror}") from None
+        marks.append((str(path), digests.hexdigest()))
+    return marks
+
+
+def new_folder(name: str) -> Path:
+    stem = f"{re.sub(r'[^A-Za-z0-9_-]+', '-', name)[:60]}-{time.strftime('%Y%m%d-%H%M%S')}"
+    names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(path for name in names if not (path := Path("runs", name)).exists())
+
+
+def _wait(work: Coroutine[Any, Any, T]) -> T:
+    """Run on a loop in a thread of its own. Ctrl-C cancels the work, and waits until it has tidied up."""
+    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    loop = runner.get_loop()
+    task = loop.create_task(work)
+    closed: Future[None] = Future()
+
+    def drive() -> None:
+        try:
+            with runner:
+                runner.run(asyncio.wait([task]))
+        finally:
+            closed.set_result(None)
+
+    threading.Thread(target=drive, name="aeaccel", daemon=True).start()
+    try:
+        closed.result()
+    except KeyboardInterrupt:
+        if not task.done():
+            loop.call_soon_threadsafe(task.cancel)
+        closed.result()
+        raise
+    return task.result()

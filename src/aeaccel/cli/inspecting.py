@@ -1,0 +1,133 @@
+"""The commands that read a run: status and show."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument
+
+from aeaccel.cli.options import Json
+from aeaccel.cli.output import number, print_json, say, say_table
+from aeaccel.errors import InputError
+
+if TYPE_CHECKING:
+    from aeaccel.summary import Comparison, Standing, Summary
+    from aeaccel.task.evaluation import Evaluation
+
+Folder = Annotated[Path, Argument(metavar="DIR")]
+
+
+def status(folder: Folder, as_json: Json = False) -> None:
+    """Summarise a run, finished or not."""
+    from aeaccel import summary
+
+    report(summary.status(folder), as_json)
+
+
+def show(
+    folder: Folder,
+    id: Annotated[str, Argument(metavar="[ID]", help="A program's number, 'best' or 'seed'.")] = "best",
+    as_json: Json = False,
+) -> None:
+    """Print a program with its scores, its prompt and the model's reply."""
+    from aeaccel import summary
+    from aeaccel.store.store import SEED_ID, Store
+
+    with Store.open(folder) as store:
+        best = summary.best_record(store) if id == "best" else None
+        wanted = {"best": best.id if best else SEED_ID, "seed": SEED_ID}.get(id, id.lstrip("#"))
+        record = store.record(int(wanted)) if str(wanted).isdecimal() and len(str(wanted)) < 18 else None
+        if not record:
+            raise InputError(f"{folder} has no program {id}")
+        exchange, evaluation = store.exchange(record.id), store.evaluation(record.id)
+    files = dict(record.program.files) if record.program else {}
+    texts = {"prompt": exchange.prefix + exchange.prompt, "reply": exchange.reply} if exchange else {}
+    if as_json:
+        facts = {
+            name: getattr(record, name) for name in ("id", "proposer", "parents", "island", "description")
+        }
+        call = exchange and {
+            k: v for k, v in vars(exchange).items() if k not in ("prefix", "prompt", "reply")
+        }
+        result = describe(evaluation) if evaluation else {"outcome": None}
+        print_json({**facts, **result, "files": files, "prompt": None, "reply": None, **texts, "call": call})
+        return
+    parents = f", from {' and '.join(map(str, record.parents))}" if record.parents else ""
+    author = exchange.model if exchange else record.proposer
+    say(f"Program {record.id}, by {author}{parents}: {record.description}")
+    if evaluation:
+        say_evaluation(evaluation)
+    for title, text in [*files.items(), *texts.items()]:
+        say(f"\n----- {title} -----\n{text.rstrip()}")
+
+
+def describe(evaluation: "Evaluation") -> dict[str, Any]:
+    values = {name: value for name, value in vars(evaluation).items() if name != "artifacts"}
+    return {"score": evaluation.score, **values}
+
+
+def say_evaluation(evaluation: "Evaluation") -> None:
+    say(f"outcome: {evaluation.outcome.value}")
+    for name, value in {**evaluation.features, **evaluation.scores}.items():
+        say(f"{name}: {number(value)}")
+    for label, text in evaluation.insights.items():
+        say(f"{label}: {text}")
+
+
+def report(summary: "Summary", as_json: bool) -> None:
+    if as_json:
+        print_json(summary.to_json())
+        return
+    say(f"{summary.task}: {summary.state}" + (f" ({summary.reason})" if summary.reason else ""))
+    say(f"Programs: {summary.evaluated} in {summary.seconds:.0f} s ({_counts(summary.outcomes)})")
+    if summary.replies:
+        say(f"Replies: {_counts(summary.replies)}. Tokens: {_counts(summary.tokens) or 0}")
+    if summary.seed:
+        say()
+        say_table(
+            [[summary.metric, "train", "validation", "test", "best's lead on test (95%)"], *_rows(summary)]
+        )
+    if summary.proposers:
+        say()
+        rows = [[name, *map(number, counts.values())] for name, counts in summary.proposers.items()]
+        say_table(
+            [["proposer", "programs", "ok", "new bests", "gain on train", "cost in evaluations"], *rows]
+        )
+    if summary.warning:
+        say(f"\nWarning: {summary.warning}")
+    if summary.best and summary.state == "completed":
+        unchanged = (
+            "Nothing beat the seed program. " if summary.seed and summary.best.id == summary.seed.id else ""
+        )
+        say(f"\n{unchanged}The best program is in {summary.folder / 'best'}")
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
+
+
+def _rows(summary: "Summary") -> list[list[str]]:
+    def row(label: str, program: "Standing", comparison: "Comparison | None") -> list[str]:
+        held_out = [
+            number(scores["score"] if scores else None) for scores in (program.validation, program.test)
+        ]
+        return [label, number(program.score), *held_out, _lead(comparison)]
+
+    rows = [row(f"best (#{summary.best.id})", summary.best, None)] if summary.best else []
+    rows += [row("seed", summary.seed, summary.comparisons.get("seed"))] if summary.seed else []
+    for name, comparison in summary.comparisons.items():
+        if name != "seed":
+            cells = [
+                number(comparison.score) if s == summary.compared_on else ""
+                for s in ("train", "validation", "test")
+            ]
+            rows.append([name, *cells, _lead(comparison)])
+    return rows
+
+
+def _lead(comparison: "Comparison | None") -> str:
+    if comparison and comparison.error:
+        return f"failed: {comparison.error.splitlines()[-1][:60]}"
+    if not comparison or comparison.lead is None:
+        return ""
+    interval = " ({:+.3g} to {:+.3g})".format(*comparison.interval) if comparison.interval else ""
+    return f"{comparison.lead:+.3g}{interval}"

@@ -1,0 +1,87 @@
+"""One sitting of a run, from its store to its summary, with its state kept true however it ends."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
+
+from aeaccel import finals
+from aeaccel.controller import Controller
+from aeaccel.errors import RunError
+from aeaccel.evaluation.pool import Pool
+from aeaccel.models.secrets import redact
+from aeaccel.proposers.context import RunContext
+from aeaccel.records import Progress
+from aeaccel.settings import Settings
+from aeaccel.store.store import Store
+from aeaccel.summary import Summary, summarise
+from aeaccel.task.model import Task
+
+TICK_SECONDS = 0.5
+
+Watcher = Callable[[Progress], None]
+
+
+async def carry_out(
+    task: Task, settings: Settings, store: Store, unsafe: bool, watch: Watcher | None
+) -> Summary:
+    async with AsyncExitStack() as stack:
+        pool = await stack.enter_async_context(Pool.open(task, settings, store.folder, unsafe))
+        controller = Controller(RunContext(task, settings, store, pool, stack), store, pool)
+        store.set_facts({"state": "running", "reason": None, "settings": settings.model_dump(mode="json")})
+        phase = "search"
+
+        async def tick() -> None:
+            while True:
+                if phase == "search":
+                    controller.heartbeat()
+                if watch:
+                    watch(controller.progress(phase))
+                await asyncio.sleep(TICK_SECONDS)
+
+        with _recording_failure(store), ungrouped():
+            async with asyncio.TaskGroup() as group:
+                ticker = group.create_task(tick())
+                reason = await controller.search()
+                controller.heartbeat()
+                phase = "held-out"
+                result = await finals.decide(task, settings, store, pool)
+                ticker.cancel()
+        store.set_facts({"state": "completed", "reason": reason, "result": result})
+    return _publish(store)
+
+
+@contextmanager
+def ungrouped() -> Iterator[None]:
+    """Raise the first error of a task group as itself. Those after it are its echoes."""
+    try:
+        yield
+    except BaseExceptionGroup as group:
+        first: BaseException = group
+        while isinstance(first, BaseExceptionGroup):
+            first = first.exceptions[0]
+        raise first from first.__cause__
+
+
+@contextmanager
+def _recording_failure(store: Store) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        state = "failed" if isinstance(error, Exception) else "interrupted"
+        store.set_facts({"state": state, "reason": redact(str(error)) or None})
+        _publish(store)
+        raise
+
+
+def _publish(store: Store) -> Summary:
+    summary = summarise(store, running=False)
+    best = summary.best and store.record(summary.best.id)
+    try:
+        finals.write_best(store.folder, best.program if best else None)
+    except OSError as error:
+        raise RunError(
+            f"{store.folder}/best: {error.strerror}. The run is kept; fix this and resume."
+        ) from None
+    return summary

@@ -1,0 +1,104 @@
+"""Opening a run's SQLite file: its version, and the lock that admits one writer."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from importlib import resources
+from pathlib import Path
+
+from aeaccel.errors import InputError, RunError
+
+FILE = "run.db"
+VERSION = 1
+
+
+def is_running(folder: Path) -> bool:
+    """Whether a process holds the run. The kernel drops the lock however that process ends."""
+    with _descriptor(folder) as descriptor:
+        return not _try_lock(descriptor, fcntl.LOCK_SH)
+
+
+@contextmanager
+def connect(folder: Path, *, write: bool = False, create: bool = False) -> Iterator[sqlite3.Connection]:
+    """A new database is left inside an open transaction, so a run exists whole or not at all."""
+    path = folder / FILE
+    if not create and not path.is_file():
+        raise InputError(f"{folder}: not a run; it has no {FILE}")
+    with ExitStack() as stack:
+        if create:
+            _make_folder(folder)
+        if write:
+            _lock(folder, stack.enter_context(_descriptor(folder)))
+        try:
+            db = stack.enter_context(closing(_open(path, write)))
+            _prepare(db, folder, create)
+            yield db
+        except sqlite3.OperationalError as error:
+            raise RunError(f"{path}: {error}. All that was finished is kept; fix this and resume.") from None
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{path}: {error}") from None
+
+
+def _open(path: Path, write: bool) -> sqlite3.Connection:
+    # SQLite cannot make its index of the log in a read-only folder; with no log, it need not.
+    frozen = not write and not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    db = sqlite3.connect(path.absolute().as_uri() + ("?immutable=1" if frozen else ""), uri=True, timeout=30)
+    db.row_factory = sqlite3.Row
+    # With a write-ahead log, a commit survives the death of the process without waiting for the disk.
+    db.execute("PRAGMA synchronous = NORMAL" if write else "PRAGMA query_only = ON")
+    return db
+
+
+def _prepare(db: sqlite3.Connection, folder: Path, create: bool) -> None:
+    version = db.execute("PRAGMA user_version").fetchone()[0]
+    if create:
+        if db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+            raise InputError(
+                f"{folder} already holds a run. Use `aeaccel resume {folder}`, or another --out."
+            )
+        schema = resources.files(__package__).joinpath("schema.sql").read_text()
+        db.executescript(f"PRAGMA journal_mode = WAL; BEGIN; {schema} PRAGMA user_version = {VERSION};")
+    elif version == 0:
+        raise InputError(f"{folder}: this run never began. Start it again with `aeaccel run`.")
+    elif version > VERSION:
+        raise InputError(f"{folder}: a newer aeaccel wrote this run (format {version}). Upgrade to open it.")
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot make the run's folder: {error.strerror}") from None
+    if (folder / "best").exists() and not (folder / FILE).exists():
+        raise InputError(f"{folder} already holds best/, which the run would replace. Choose another --out.")
+
+
+def _lock(folder: Path, descriptor: int) -> None:
+    # `is_running` takes the lock for an instant, so one refusal proves nothing.
+    for _ in range(10):
+        if _try_lock(descriptor, fcntl.LOCK_EX):
+            return
+        time.sleep(0.02)
+    raise InputError(f"{folder}: another process is running this run. See `aeaccel status {folder}`.")
+
+
+def _try_lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@contextmanager
+def _descriptor(folder: Path) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,169 @@
+"""What a run has achieved, read from its store alone."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from aeaccel.errors import Outcome
+from aeaccel.records import Record
+from aeaccel.store.database import is_running
+from aeaccel.store.store import SEED_ID, Store
+from aeaccel.task.evaluation import Evaluation
+
+Scores = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One program. `validation` and `test` hold each metric, and the main one also as `score`."""
+
+    id: int
+    proposer: str
+    outcome: str
+    score: float | None
+    scores: Scores
+    validation: Scores | None
+    test: Scores | None
+    files: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The seed program or a baseline, against the winner on the same cases."""
+
+    score: float | None
+    scores: Scores
+    error: str | None
+    lead: float | None
+    """The mean over cases of the winner's main metric less this one's."""
+    interval: tuple[float, float] | None
+    """The 95% Student's t interval of `lead`."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Until a run has completed, `best` is the best on train and nothing held out is shown."""
+
+    folder: Path
+    task: str
+    metric: str
+    state: str
+    """`running`, `completed`, `interrupted` or `failed`."""
+    reason: str | None
+    warning: str | None
+    evaluated: int
+    queued: int
+    outcomes: dict[str, int]
+    seconds: float
+    tokens: dict[str, int]
+    replies: dict[str, int]
+    proposers: dict[str, dict[str, float]]
+    seed: Standing | None
+    best: Standing | None
+    compared_on: str | None
+    comparisons: dict[str, Comparison]
+
+    def to_json(self) -> dict[str, Any]:
+        """The object that `--json` prints. The programs' text is left to `best/` and `show`."""
+        values = asdict(self) | {"folder": str(self.folder)}
+        for name in ("seed", "best"):
+            if values[name]:
+                values[name]["files"] = list(values[name]["files"])
+        return values
+
+
+def status(folder: str | Path) -> Summary:
+    """Summarise a run, finished or not."""
+    with Store.open(folder) as store:
+        store.db.execute("BEGIN")  # One snapshot, though the run goes on.
+        return summarise(store, is_running(Path(folder)))
+
+
+def best_record(store: Store) -> Record | None:
+    if store.fact("state") == "completed":
+        return store.record(store.fact("result")["winner"])
+    return next(iter(store.top(1)), None)
+
+
+def summarise(store: Store, running: bool) -> Summary:
+    state, db = store.fact("state"), store.db
+    result = store.fact("result") if state == "completed" else None
+    seed = store.record(SEED_ID) if store.evaluation(SEED_ID) else None
+    best = best_record(store)
+    outcomes = dict(db.execute("SELECT outcome, count(*) FROM results GROUP BY outcome").fetchall())
+    tokens = db.execute(
+        "SELECT total(input_tokens), total(output_tokens), total(cached_tokens) FROM exchanges"
+    )
+    proposers = db.execute(
+        "SELECT proposer, count(*) AS programs, sum(outcome = 'ok') AS ok, sum(advance > 0) AS records, "
+        "total(advance) AS gain, total(cost) AS cost FROM results JOIN programs ON program = id "
+        "WHERE id != ? GROUP BY proposer",
+        (SEED_ID,),
+    )
+    return Summary(
+        folder=store.folder,
+        task=store.fact("task")["name"],
+        metric=store.fact("task")["metric"],
+        state="interrupted" if state == "running" and not running else state,
+        reason=store.fact("reason"),
+        warning=result and result["warning"],
+        evaluated=sum(outcomes.values()),
+        queued=db.execute("SELECT count(*) FROM queue").fetchone()[0],
+        outcomes={outcome.value: outcomes.get(outcome.value, 0) for outcome in Outcome},
+        seconds=round(store.fact("seconds"), 2),
+        tokens=dict(zip(("input", "output", "cached"), map(int, tokens.fetchone()), strict=True)),
+        replies=dict(db.execute("SELECT status, count(*) FROM exchanges GROUP BY status").fetchall()),
+        proposers={row[0]: dict(zip(row.keys()[1:], row[1:], strict=True)) for row in proposers},
+        seed=seed and _standing(store, seed, bool(result)),
+        best=best and _standing(store, best, bool(result)),
+        compared_on=result["split"] if result and best else None,
+        comparisons=_comparisons(store, result, best, seed) if result and best and seed else {},
+    )
+
+
+def _standing(store: Store, record: Record, final: bool) -> Standing:
+    def held_out(split: str) -> Scores | None:
+        found = store.held_out(split, record.source.key) if final else None
+        return {"score": found.score, **found.scores} if found and found.score is not None else None
+
+    evaluation = record.evaluation
+    return Standing(
+        record.id,
+        record.proposer,
+        evaluation.outcome.value,
+        evaluation.score,
+        dict(evaluation.scores),
+        held_out("validation"),
+        held_out("test"),
+        dict(record.source.files),
+    )
+
+
+def _comparisons(store: Store, result: dict[str, Any], best: Record, seed: Record) -> dict[str, Comparison]:
+    split = result["split"]
+    others = {"seed": store.held_out(split, seed.source.key) or seed.evaluation}
+    for name, key in result["baselines"].items():
+        if found := store.held_out(split, bytes.fromhex(key)):
+            others[name] = found
+    winner = store.held_out(split, best.source.key) or best.evaluation
+    # An interval on the cases that chose the winner would flatter it.
+    return {name: _compare(winner, other, split == "test") for name, other in others.items()}
+
+
+def _compare(winner: Evaluation, other: Evaluation, independent: bool) -> Comparison:
+    lead, interval = None, None
+    if independent and other.ok and winner.cases and len(winner.cases) == len(other.cases):
+        differences = [ours - theirs for ours, theirs in zip(winner.cases, other.cases, strict=True)]
+        lead = statistics.fmean(differences)
+        if len(differences) > 1:
+            from scipy.special import stdtrit
+
+            error = statistics.stdev(differences) / math.sqrt(len(differences))
+            half = float(stdtrit(len(differences) - 1, 0.975)) * error
+            interval = (lead - half, lead + half)
+    error_text = None if other.ok else other.insights.get("error", other.outcome.value)
+    return Comparison(other.score, dict(other.scores), error_text, lead, interval)

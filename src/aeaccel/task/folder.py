@@ -1,0 +1,171 @@
+"""Our own format: a folder with task.yaml, a seed program and an evaluator."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pydantic import Field
+
+from aeaccel.errors import InputError
+from aeaccel.files import read_text
+from aeaccel.program.blocks import MAX_FILE_MB, Program
+from aeaccel.settings import Names, Section, Settings, merge, read_yaml, validate
+from aeaccel.task.builtin import builtin_task
+from aeaccel.task.model import SPLITS, Stage, Task
+
+TASK_FILE = "task.yaml"
+STARTER = Path(__file__).parent / "starter"
+
+
+class StageEntry(Section):
+    function: str
+    threshold: float | None = None
+    margin: float | None = Field(None, ge=0)
+    cases: int | None = Field(None, ge=0)
+
+
+class TaskFile(Settings):
+    """task.yaml: these keys, and any setting of a run."""
+
+    name: str | None = None
+    description: str = ""
+    program: Names = ["program.py"]
+    lenient_markers: bool = False
+    extends: str | None = None
+    options: dict[str, Any] = {}
+    evaluator: str = "evaluator.py"
+    metric: str = "score"
+    stages: list[StageEntry] = Field([StageEntry.model_validate({"function": "evaluate"})], min_length=1)
+    baselines: dict[str, str] = {}
+    context: Names = []
+    terms: list[str] = []
+    imports: Names | None = None
+    screen: bool = True
+    preload: Names = []
+    env: dict[str, str] = {}
+    read: Names = []
+    inputs: Names = []
+    gpu: bool = False
+
+
+@dataclass(frozen=True)
+class FileFunction:
+    """A function in the evaluator's file. Unpickling loads the file, so cases may use its classes."""
+
+    path: Path
+    name: str
+
+    def __post_init__(self) -> None:
+        if not callable(getattr(_load(self.path), self.name, None)):
+            raise InputError(f"{self.path}: it has no function named {self.name}")
+
+    def __call__(self, *args: Any) -> Any:
+        return getattr(_load(self.path), self.name)(*args)
+
+    def __reduce__(self) -> tuple[Callable[..., FileFunction], tuple[Path, str]]:
+        return FileFunction, (self.path, self.name)
+
+
+def load_folder(folder: Path, options: dict[str, Any]) -> Task:
+    _load.cache_clear()
+    values = merge(read_yaml(folder / TASK_FILE))
+    spec = validate(TaskFile, values, folder / TASK_FILE)
+    fields: dict[str, Any] = {
+        "name": spec.name or folder.name,
+        "program": Program.read(folder, spec.program, strict=not spec.lenient_markers),
+        "context": [folder / name for name in spec.context],
+        "read": [folder / name for name in spec.read],
+    }
+    plain = ("description", "metric", "terms", "imports", "screen", "preload", "env", "gpu")
+    fields |= {name: getattr(spec, name) for name in plain}
+    fields["baselines"] = {
+        name: read_variant(fields["program"], folder / at) for name, at in spec.baselines.items()
+    }
+    settings = {name: value for name, value in values.items() if name in Settings.model_fields}
+    if spec.extends:
+        if clash := {"evaluator", "stages", "inputs"} & spec.model_fields_set:
+            raise InputError(f"{folder / TASK_FILE}: a task that extends another cannot set {min(clash)}")
+        with contextlib.chdir(folder):
+            base = builtin_task(spec.extends, **spec.options | options)
+        given = {name: value for name, value in fields.items() if name in {*spec.model_fields_set, "name"}}
+        return replace(base, **given, settings=merge(base.settings, settings))
+    validate(Settings, spec.options | options, "options")  # Only built-in tasks have options.
+    evaluator = folder / spec.evaluator
+    return Task(
+        stages=[
+            Stage(FileFunction(evaluator, s.function), s.threshold, s.margin, s.cases) for s in spec.stages
+        ],
+        inputs=[evaluator, *(folder / name for name in spec.inputs)],
+        settings=settings,
+        **fields,
+        **_cases(evaluator),
+    )
+
+
+def read_variant(seed: Program, path: Path) -> Program:
+    """Another program for the same task: a folder with any of the seed's files, or one such file."""
+    if path.is_dir():
+        names = [name for name in seed.files if (path / name).exists()]
+        if not names:
+            raise InputError(f"{path}: it holds none of the task's files ({', '.join(seed.files)})")
+        files = {name: read_text(path / name, MAX_FILE_MB) for name in names}
+    else:
+        names = [name for name in seed.files if Path(name).name == path.name or len(seed.files) == 1]
+        if len(names) != 1:
+            raise InputError(f"{path}: the task has several files ({', '.join(seed.files)}); give a folder")
+        files = {names[0]: read_text(path, MAX_FILE_MB)}
+    return Program.parse({**seed.files, **files}, strict=False)
+
+
+def tanh() -> Task:
+    """Approximate tanh in 16 arithmetic operations. It is the task that `init` copies."""
+    return replace(load_folder(STARTER, {}), name="tanh", inputs=())
+
+
+def _cases(evaluator: Path) -> dict[str, Any]:
+    module = _load(evaluator)
+    if not callable(getattr(module, "cases", None)):
+        return {}
+    with _users_code(evaluator):
+        found = {split: module.cases(split) for split in SPLITS}
+        return {split: [] if cases is None else list(cases) for split, cases in found.items()}
+
+
+@cache
+def _load(path: Path) -> ModuleType:
+    module = ModuleType("evaluator_" + hashlib.sha256(bytes(path)).hexdigest()[:12])
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    source = read_text(path, MAX_FILE_MB)
+    with _users_code(path):
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+@contextlib.contextmanager
+def _users_code(path: Path) -> Iterator[None]:
+    """Keep its prints off standard output, which `--json` owns, and turn its errors into ours."""
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    except InputError:
+        raise
+    except SyntaxError as error:
+        raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
+    except (Exception, SystemExit) as error:
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
+        ]
+        where = f"{path}, line {lines[-1]}" if lines else path
+        raise InputError(f"{where}: {type(error).__name__}: {error}") from error

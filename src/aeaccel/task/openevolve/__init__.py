@@ -1,0 +1,1 @@
+"""OpenEvolve's task format, unchanged: a program, an evaluator and a config."""

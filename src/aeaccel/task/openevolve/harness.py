@@ -1,0 +1,75 @@
+"""Runs an OpenEvolve evaluator inside the sandbox, since it imports the candidate itself."""
+
+from __future__ import annotations
+
+import numbers
+import os
+import sys
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+VARIABLE = "AEACCEL_EVALUATOR"
+MAX_TEXT = 20_000
+
+
+@dataclass
+class EvaluationResult:
+    """Stands in for the one class that evaluators import from OpenEvolve."""
+
+    metrics: dict[str, Any]
+    artifacts: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def from_dict(cls, metrics: dict[str, Any]) -> EvaluationResult:
+        return cls(metrics)
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.metrics
+
+
+@cache
+def prepare() -> CodeType:
+    """Runs once, in the fork server. The evaluator is compiled here but only run in a candidate's process."""
+    for name in ("openevolve", "openevolve.evaluation_result"):
+        sys.modules[name] = ModuleType(name)
+        vars(sys.modules[name])["EvaluationResult"] = EvaluationResult
+    vars(sys.modules["openevolve"])["evaluation_result"] = sys.modules["openevolve.evaluation_result"]
+    path = Path(os.environ[VARIABLE])
+    return compile(path.read_bytes(), path, "exec", dont_inherit=True)
+
+
+def call(function: str, program: str, entries: list[str], arguments: dict[str, Any]) -> tuple[Any, Any]:
+    """Returns the numeric metrics, and everything else as text."""
+    # Evaluators find helpers and data beside themselves or in the current folder, and may write there.
+    # So they get a writable folder of links, in which the seed program keeps its own name.
+    home, evaluator = Path.cwd(), Path(os.environ[VARIABLE])
+    stage = home / ".task"
+    stage.mkdir()
+    os.chdir(stage)
+    for name in entries:
+        Path(name).symlink_to(evaluator.parent / name)
+    sys.path.insert(0, str(stage))
+    module = sys.modules["evaluation_module"] = ModuleType("evaluation_module")
+    module.__file__ = str(stage / evaluator.name)
+    exec(prepare(), vars(module))
+    result = getattr(module, function)(str(home / program), **arguments)
+    result = EvaluationResult(result) if isinstance(result, dict) else result
+    if not isinstance(result, EvaluationResult):
+        raise TypeError(f"{function} must return a dict or an EvaluationResult, not {type(result).__name__}")
+    metrics = {str(name): float(value) for name, value in result.metrics.items() if _is_number(value)}
+    others = {**result.artifacts, **{name: v for name, v in result.metrics.items() if not _is_number(v)}}
+    texts = {
+        str(name): _text(value).replace(f"{home}/", "") for name, value in others.items() if value is not None
+    }
+    return metrics, texts
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def _text(value: object) -> str:
+    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value))[:MAX_TEXT]
