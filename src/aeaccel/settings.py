@@ -103,10 +103,23 @@ def _line_of(path: Path, location: tuple[int | str, ...]) -> int:
     return line + 1
 
 
+class _Loader(yaml.SafeLoader):
+    """Refuses a key given twice, of which PyYAML would silently keep the last."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = {}
+        for key, value in node.value:
+            # A repeat with the same value loses nothing.
+            if isinstance(key.value, str) and seen.setdefault(key.value, value.value) != value.value:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+        return node
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     """Read a mapping. An error quotes nothing from the file, which may hold a key."""
     try:
-        values = yaml.safe_load(read_text(path, 1))
+        values = yaml.load(read_text(path, 1), _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None

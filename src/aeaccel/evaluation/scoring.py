@@ -8,7 +8,6 @@ import statistics
 import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from aeaccel.errors import CandidateError, InputError, Outcome, RunError
@@ -30,10 +29,16 @@ def score_case(stage: Stage, metric: str, candidate: Candidate, *case: Any) -> E
     except (InputError, RunError):
         raise
     except (Exception, SystemExit) as error:  # noqa: BLE001 - a wrong answer can trip any evaluator
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames[1:] if "/aeaccel/" not in frame.filename] or frames
-        cause = f"{Path(own[0].filename).name}, line {own[0].lineno}: {type(error).__name__}: {error}"
-        return _checked(Evaluation.failure(Outcome.CRASHED, f"the evaluator failed at {cause}"), metric)
+        return _checked(Evaluation.failure(Outcome.CRASHED, _blame(error)), metric)
+
+
+def _blame(error: BaseException) -> str:
+    """Name the deepest line in the evaluator's own file."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if frame.filename != __file__ and frame.name != "__call__"]
+    last = [frame for frame in own if frame.filename == own[0].filename][-1:]
+    where = "".join(f" in {frame.name}, line {frame.lineno}" for frame in last)
+    return f"the evaluator failed{where}: {type(error).__name__}: {error}"
 
 
 def _checked(value: Any, metric: str) -> Evaluation:

@@ -15,7 +15,10 @@ Cell = tuple[int, ...]
 
 
 class Grid:
-    """Cuts each feature at the quantiles of recent programs, so that no scale or outlier empties the grid."""
+    """Cuts each feature at the quantiles of its recent distinct values.
+
+    So no scale, no outlier and no flood of like programs can put everything in one cell.
+    """
 
     def __init__(self, seed: Record, features: Sequence[str] | None, bins: int) -> None:
         self._seed_lines = _lines(seed)
@@ -28,7 +31,7 @@ class Grid:
     def observe(self, record: Record) -> bool:
         """Note a program's features. True if the cuts moved, which they do ever more rarely."""
         for recent, value in zip(self._recent, self._values(record), strict=True):
-            if value is not None:
+            if value is not None and value not in recent:
                 recent.append(value)
         self._count += 1
         if self._count % WINDOW and self._count.bit_count() > 1:
