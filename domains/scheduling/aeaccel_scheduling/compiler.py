@@ -49,7 +49,8 @@ def compile_policy(source: str) -> Policy:
 
 
 def _compile(tree: ast.Module) -> Any:
-    scope: dict[str, Any] = {"__name__": "policy", "math": math, FINITE: _finite, EXACT: int, POWER: _power}
+    scope: dict[str, Any] = {"__name__": "policy", "math": math, "float": _float}
+    scope |= {FINITE: _finite, EXACT: int, POWER: _power}
     try:
         exec(compile(ast.fix_missing_locations(tree), FILE, "exec"), scope)
         for function in tree.body:
@@ -58,6 +59,8 @@ def _compile(tree: ast.Module) -> Any:
         scope["score"].compile(numba.float64(*_ARGUMENTS))
     except (errors.NumbaError, errors.UnsupportedBytecodeError, SyntaxError) as error:
         raise CandidateError(Outcome.INVALID, _brief(str(error))) from None
+    except KeyError as error:  # How numba reports a field that a record lacks.
+        raise CandidateError(Outcome.INVALID, f"the fact {error} is read from the wrong argument") from None
     return scope["score"].overloads[_ARGUMENTS]
 
 
@@ -75,6 +78,12 @@ def _bounded(context: Any, builder: Any, value: Any, limit: Any) -> Any:
     with cgutils.if_unlikely(builder, builder.not_(builder.and_(below, above))):
         context.call_conv.return_user_exc(builder, ValueError, ("math domain or range error",))
     return value
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _float(_typing: Any, value: Any) -> Any:
+    """numba's own `float` refuses the result of a comparison."""
+    return numba.float64(numba.float64), lambda _context, _builder, _signature, args: args[0]
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -135,18 +135,26 @@ def _rescore(pod: Row, slot: int, state: State, past: Summary, policy: int, cons
 def _best_device(
     pod: Row, node: int, state: State, past: Summary, policy: int, constants: Row
 ) -> tuple[float, int]:
-    """Among devices with equal scores the fullest wins, and then the first."""
+    """Of equally full devices only the first is scored. Among equal scores the fullest device wins."""
     if not shares(pod):
         return _score(pod, node, 0, state, past, policy, constants), 0
     host: Row = state.hosts[node]
-    best, chosen, tried = -math.inf, 0, NONE
+    best, chosen = -math.inf, 0
     for device in range(host.gpus):
         free = host.devices[device]
-        if free >= pod.milli and free != tried:
-            score, tried = _score(pod, node, device, state, past, policy, constants), free
+        if free >= pod.milli and _first_with(host, free) == device:
+            score = _score(pod, node, device, state, past, policy, constants)
             if score > best or (score == best and free < host.devices[chosen]):
                 best, chosen = score, device
     return best, chosen
+
+
+@compiled
+def _first_with(host: Row, free: int) -> int:
+    device = 0
+    while host.devices[device] != free:
+        device += 1
+    return device
 
 
 @compiled
