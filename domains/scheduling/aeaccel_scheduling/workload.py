@@ -11,7 +11,7 @@ from aeaccel_scheduling.cluster import compiled
 from aeaccel_scheduling.past import Integers
 from aeaccel_scheduling.trace import Trace
 
-MAX_ARRIVALS = 5_000_000
+MAX_ARRIVALS = 2_000_000
 MAX_LOAD = 10
 
 

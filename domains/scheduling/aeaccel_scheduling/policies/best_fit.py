@@ -4,7 +4,7 @@
 its fullest device. Amounts are in cores, GiB and GPUs. `after` is `node` once the pod is on it.
 """
 
-import math  # noqa: F401
+import math
 
 
 # EVOLVE-BLOCK-START
