@@ -214,3 +214,12 @@ def test_it_works_inside_a_running_event_loop(tmp_path):
     assert seen
     assert first.best == second.best
     assert json.loads(json.dumps(first.to_json()))["best"]["score"] == 1
+
+
+def test_the_evaluator_scores_the_candidate_on_its_own_problem():
+    starter = aeaccel.load_task("tanh")
+    seed = starter.program
+    worse = seed.with_blocks([seed.blocks[0].text.replace("9.0", "7.0")])
+    assert aeaccel.evaluate(starter, worse).score < aeaccel.evaluate(starter).score - 1
+    fewer = Program.parse({"program.py": seed.files["program.py"].replace("in points]", "in points[:1]]")})
+    assert not aeaccel.evaluate(starter, fewer).ok

@@ -108,7 +108,7 @@ class _Loader(yaml.SafeLoader):
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)
-        seen = {}
+        seen: dict[str, Any] = {}
         for key, value in node.value:
             # A repeat with the same value loses nothing.
             if isinstance(key.value, str) and seen.setdefault(key.value, value.value) != value.value:

@@ -69,7 +69,7 @@ class Summary:
 
     def to_json(self) -> dict[str, Any]:
         """The object that `--json` prints. The programs' text is left to `best/` and `show`."""
-        values = asdict(self) | {"folder": str(self.folder)}
+        values: dict[str, Any] = asdict(self) | {"folder": str(self.folder)}
         for name in ("seed", "best"):
             if values[name]:
                 values[name]["files"] = list(values[name]["files"])
@@ -118,8 +118,8 @@ def summarise(store: Store, running: bool) -> Summary:
         tokens=dict(zip(("input", "output", "cached"), map(int, tokens.fetchone()), strict=True)),
         replies=dict(db.execute("SELECT status, count(*) FROM exchanges GROUP BY status").fetchall()),
         proposers={row[0]: dict(zip(row.keys()[1:], row[1:], strict=True)) for row in proposers},
-        seed=seed and _standing(store, seed, bool(result)),
-        best=best and _standing(store, best, bool(result)),
+        seed=_standing(store, seed, bool(result)) if seed else None,
+        best=_standing(store, best, bool(result)) if best else None,
         compared_on=result["split"] if result and best else None,
         comparisons=_comparisons(store, result, best, seed) if result and best and seed else {},
     )

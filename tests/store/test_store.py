@@ -82,3 +82,23 @@ def test_a_run_killed_while_its_store_was_being_made_can_be_started_again(tmp_pa
     sqlite3.connect(tmp_path / "run.db").close()
     with Store.create(tmp_path, {}, program()) as store:
         assert store.record(0).program == program()
+
+
+def test_the_work_per_program_stays_flat_and_the_disk_grows_linearly(tmp_path):
+    def batch(store, ids):
+        """SQLite's own instructions, and the pages in use, after 300 more programs."""
+        steps = []
+        store.db.set_progress_handler(lambda: steps.append(1), 10)
+        for id in ids:
+            record = replace(SEED, id=id, program=program(f"return {id} + 0"))
+            assert store.find(record.program) is None
+            store.add(record, Exchange("m", "program", "fixed", f"prompt {id}", "reply", "complete"))
+            store.submit(store.acquire(), record, None, 0, 0)
+            assert store.evaluation(id) and not store.artifacts(id)
+        return len(steps), store.db.execute("PRAGMA page_count").fetchone()[0]
+
+    with Store.create(tmp_path, {}, program()) as store:
+        store.acquire()
+        steps, pages = zip(*(batch(store, range(300 * n + 1, 300 * n + 301)) for n in range(10)), strict=True)
+    assert steps[-1] < 1.1 * steps[0]
+    assert pages[-1] < 11 * pages[0]

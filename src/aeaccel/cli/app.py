@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
@@ -10,7 +10,7 @@ import typer
 import aeaccel
 from aeaccel.cli import data, doctor, inspecting, running, tasks
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "tasks": tasks.tasks,
     "init": tasks.init,
     "run": running.run,

@@ -27,7 +27,7 @@ class RunContext:
         self.task, self.settings, self.stack = task.for_search(), settings, stack
         self.tokens = store.tokens()
         self._store, self._pool = store, pool
-        self._began = time.monotonic() - store.fact("seconds")
+        self._began = time.monotonic() - float(store.fact("seconds"))
 
     async def work(self, function: Callable[..., T], *args: Any, parent: Record | None = None) -> T:
         async with self._pool.take() as worker:

@@ -220,7 +220,7 @@ class Store:
         files = row["files"] and {path: self._text(blob) for path, blob in json.loads(row["files"]).items()}
         return Record(
             id=row["id"],
-            program=files and Program.parse(files, strict=False),
+            program=Program.parse(files, strict=False) if files else None,
             evaluation=_load(row["evaluation"]) if row["evaluation"] else Evaluation(),
             proposer=row["proposer"],
             parents=tuple(json.loads(row["parents"])),

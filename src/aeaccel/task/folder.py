@@ -44,7 +44,7 @@ class TaskFile(Settings):
     options: dict[str, Any] = {}
     evaluator: str = "evaluator.py"
     metric: str = "score"
-    stages: list[StageEntry] = Field([StageEntry.model_validate({"function": "evaluate"})], min_length=1)
+    stages: list[StageEntry] = Field([StageEntry(function="evaluate")], min_length=1)
     baselines: dict[str, str] = {}
     context: Names = []
     terms: list[str] = []

@@ -86,7 +86,7 @@ def read_config(path: Path | None) -> Config:
     flat = dict(_flatten(values))
     database, evaluator = file.database, file.evaluator
     bins = database.feature_bins
-    translated = {
+    translated: dict[str, Any] = {
         "timeout": 300,
         "max_programs": None if file.max_iterations is None else file.max_iterations + 1,
         "prompt.edits": None if file.diff_based_evolution else "rewrite",
