@@ -8,6 +8,7 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -31,7 +32,6 @@ class Table:
     columns: dict[str, list[str]]
     lines: list[int]
     """The line in the file of each row."""
-    separator: str
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -67,16 +67,21 @@ def read_table(path: str | Path, required: Sequence[str]) -> Table:
     path = Path(path)
     stream = io.StringIO(read_text(path, LIMIT_MB), newline=None)
     skipped, separator, names = _find_header(path, list(itertools.islice(stream, HEADER_WITHIN)), required)
+    size = stream.seek(0, io.SEEK_END)
     stream.seek(0)
     reader = csv.reader(itertools.islice(stream, skipped, None), delimiter=separator, skipinitialspace=True)
+    header, ended = next(reader), skipped + 1
     width = max(index for index, name in enumerate(names) if name) + 1
     cells: list[list[str]] = [[] for _ in range(width)]
     lines: list[int] = []
     try:
         for row in reader:
-            if not "".join(row).strip():
+            line, ended, text = ended + 1, skipped + reader.line_num, "".join(row)
+            # The header comes again where files were joined.
+            if not text.strip() or row == header:
                 continue
-            line = skipped + reader.line_num
+            if text.endswith("\n") and stream.tell() == size:
+                raise InputError(f"{path}, line {line}: a quote is never closed")
             if len(row) < width or "".join(row[len(names) :]).strip():
                 raise InputError(f"{path}, line {line}: {len(row)} cells, but the header has {len(names)}")
             lines.append(line)
@@ -86,19 +91,19 @@ def read_table(path: str | Path, required: Sequence[str]) -> Table:
         raise InputError(f"{path}, line {skipped + reader.line_num}: {error}") from None
     if not lines:
         raise InputError(f"{path}: no rows under the header")
-    return Table(path, {n: c for n, c in zip(names, cells, strict=False) if n}, lines, separator)
+    return Table(path, {n: c for n, c in zip(names, cells, strict=False) if n}, lines)
 
 
 def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The count of lines up to and including the header, the separator, and the column names."""
+    """The count of lines above the header, the separator, and the column names."""
     missing = list(required)
-    for (number, line), separator in itertools.product(enumerate(lines, 1), SEPARATORS):
+    for (number, line), separator in itertools.product(enumerate(lines), SEPARATORS):
         row = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
         names = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in row]
         lacks = [name for name in required if name not in names]
         if not lacks and any(names):
             if twice := [name for name in names if name and names.count(name) > 1]:
-                raise InputError(f"{path}, line {number}: two columns are named {twice[0]}")
+                raise InputError(f"{path}, line {number + 1}: two columns are named {twice[0]}")
             return number, separator, names
         missing = min(missing, lacks, key=len)
     raise InputError(f"{path}: no column named {', '.join(missing)}. The header needs {', '.join(required)}.")
@@ -107,10 +112,10 @@ def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple
 def _point_float(cell: str) -> float:
     if "," in cell and _GROUPED_OR_DECIMAL.fullmatch(cell):
         raise ValueError("which could be thousands or decimals. Save numbers without grouping.")
-    try:
-        return float(cell)
-    except ValueError:
-        raise ValueError("not a plain number") from None
+    with suppress(ValueError):
+        if math.isfinite(value := float(cell)):
+            return value
+    raise ValueError("not a plain number")
 
 
 def _comma_float(cell: str) -> float:
@@ -125,7 +130,7 @@ def _integer(cell: str) -> int:
     if _GROUPED_OR_DECIMAL.fullmatch(cell):
         raise ValueError("which could be thousands or decimals. Save numbers without grouping.")
     value = _point_float(cell.replace(",", "."))
-    if not math.isfinite(value) or value != int(value):
+    if value != int(value):
         raise ValueError("not a whole number")
     if abs(value) > 2**53:
         raise ValueError("which is too large")

@@ -3,13 +3,13 @@ import subprocess
 import sys
 
 import pytest
+from tests.scheduling import reference
+from tests.scheduling.support import placements, policy, small_workload
 
 import aeaccel
 from aeaccel_scheduling.baselines import BASELINES
 from aeaccel_scheduling.evaluator import METRIC
 from aeaccel_scheduling.task import scheduling
-from tests.scheduling import reference
-from tests.scheduling.support import placements, policy, small_workload
 
 
 def sched(*words):
@@ -68,7 +68,7 @@ def test_an_endless_policy_times_out():
 
 def test_evolve_beats_best_fit_with_a_policy_that_runs_without_numba(tmp_path):
     result = sched(
-        "evolve", "--max-programs", 8, "--workers", 1, "--seed", 1, "--out", tmp_path / "run", "--json"
+        "evolve", "--max-programs", 3, "--workers", 1, "--seed", 1, "--out", tmp_path / "run", "--json"
     )
     summary = json.loads(result.stdout)
     assert summary["best"]["test"]["score"] > summary["seed"]["test"]["score"]

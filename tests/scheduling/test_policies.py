@@ -1,13 +1,13 @@
 """What a policy may be, and that its compiled form is the same function."""
 
 import pytest
+from tests.scheduling import reference
+from tests.scheduling.support import placements, policy, score, small_workload
 
 from aeaccel import CandidateError, Outcome
 from aeaccel_scheduling.compiler import compile_policy
 from aeaccel_scheduling.evaluator import Case
 from aeaccel_scheduling.task import scheduling
-from tests.scheduling import reference
-from tests.scheduling.support import placements, policy, score, small_workload
 
 CURVE = """
 CURVE = (0, 0.9, -0.2, 0.4, 1)

@@ -6,13 +6,13 @@ from functools import cache
 
 import numpy as np
 import pytest
+from tests.scheduling.support import DATA, needs_published, placements, score
 
 from aeaccel_scheduling.baselines import BASELINES
 from aeaccel_scheduling.datasets import ALIBABA_GPU, ALIBABA_TRACES, alibaba_files
 from aeaccel_scheduling.evaluator import METRIC, Case, allocation_at
 from aeaccel_scheduling.task import TEST
 from aeaccel_scheduling.trace import read_trace
-from tests.scheduling.support import DATA, needs_published, placements, score
 
 pytestmark = needs_published
 BEST_FIT = BASELINES["best_fit"].files["policy.py"]

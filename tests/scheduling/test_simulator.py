@@ -2,6 +2,8 @@ import re
 
 import numpy as np
 import pytest
+from tests.scheduling import reference
+from tests.scheduling.support import direct, placements, policy, score, small_workload
 
 from aeaccel import CandidateError, InputError, Outcome
 from aeaccel_scheduling import scheduler, synthetic
@@ -11,8 +13,6 @@ from aeaccel_scheduling.facts import ARGUMENTS
 from aeaccel_scheduling.task import scheduling
 from aeaccel_scheduling.trace import REQUEST, Trace
 from aeaccel_scheduling.workload import draw
-from tests.scheduling import reference
-from tests.scheduling.support import direct, placements, policy, score, small_workload
 
 FACTS = [f"{owner}.{name}" for owner, dtype in ARGUMENTS.items() for name in dtype.names if name != "devices"]
 FGD = BASELINES["fgd"].files["policy.py"]

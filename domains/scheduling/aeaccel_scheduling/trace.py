@@ -93,8 +93,11 @@ def _read_pods(path: Path, models: Sequence[str]) -> ArrayLike:
         raise InputError(f"{path}: no pod asks for a GPU, and the score is the share of GPUs allocated")
     specs = table.columns.get("gpu_spec", [""] * len(table))
     masks = {spec: _mask(spec, models) for spec in set(specs)}
-    if not any(masks[spec] for spec, count in zip(specs, gpus, strict=True) if count):
-        raise InputError(f"{path}: no gpu_spec names a model in the node list's model column")
+    if any(specs) and not any(masks[spec] for spec in masks if spec):
+        row = next(row for row, spec in enumerate(specs) if spec)
+        raise table.error(
+            row, f"gpu_spec is {specs[row][:40]!r}, but no gpu_spec names a model in the node list"
+        )
     columns = [_amounts(table, "cpu_milli"), _amounts(table, "memory_mib"), gpus, milli]
     return np.column_stack([*columns, [masks[spec] for spec in specs]])
 
