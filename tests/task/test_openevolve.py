@@ -125,3 +125,9 @@ def test_the_config_becomes_our_settings(tmp_path):
     ]
     assert (settings.seed, settings.max_tokens, settings.population.migration_interval) == (3, 1000, 20)
     assert (settings.prompt.edits, settings.prompt.system) == ("rewrite", "Be brief.")
+
+
+def test_another_providers_models_are_never_sent_to_openai(tmp_path, caplog):
+    task = write(tmp_path, CASCADE, {"llm": {"provider": "claude_code", "models": [{"name": "sonnet"}]}})
+    assert "models" not in task.settings
+    assert "their provider is claude_code" in caplog.text

@@ -135,7 +135,7 @@ def _is_ours(key: str) -> bool:
 def _is_translated(key: str) -> bool:
     section, _, name = key.partition(".")
     if section == "llm":
-        return name in {*MODEL_KEYS, "models", "api_base", "api_key"} or name.startswith(
+        return name in {*MODEL_KEYS, "models", "provider", "api_base", "api_key"} or name.startswith(
             ("primary_model", "secondary_model")
         )
     fields = {"evaluator": _Evaluator.model_fields, "database": _Database.model_fields}.get(section, {})
@@ -151,6 +151,10 @@ def _models(llm: Mapping[str, Any]) -> list[dict[str, Any]]:
         {key: value for layer in (llm, entry) for key, value in layer.items() if value is not None}
         for entry in listed
     ]
+    if others := {str(entry.get("provider", "openai")) for entry in merged} - {"openai"}:
+        # Taking these for OpenAI's models would send the program to a provider that the user never named.
+        log.warning("The config's models are not used, as their provider is %s. Give --model.", min(others))
+        return []
     return [_model(entry) for entry in merged if entry.get("weight") != 0]
 
 
