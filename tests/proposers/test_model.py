@@ -13,6 +13,7 @@ from aeaccel.errors import InputError
 from aeaccel.program.blocks import Program
 from aeaccel.proposers.model import build, meta
 from aeaccel.proposers.model.grader import build_grader
+from aeaccel.proposers.model.prompts import failures
 from aeaccel.records import Record, Sample
 from aeaccel.task.evaluation import Evaluation
 from aeaccel.task.model import Stage, Task
@@ -91,6 +92,18 @@ def test_an_unusable_reply_is_a_proposal_that_names_the_cause(answer, cause):
     assert proposal.program is None
     assert cause in proposal.description
     assert proposal.exchange.purpose == "program"
+
+
+def test_a_failed_call_is_not_shown_to_the_model_as_its_own_failure():
+    failed, refused = search([PATCH, Fail(400, "too long"), "No."], 3).history[1:]
+    ((_, cause),) = failures(Sample(SAMPLE.parent, failures=(failed, refused)))
+    assert refused.description in cause
+
+
+def test_a_blocks_label_is_not_taken_for_the_idea():
+    (proposal,) = search(["**Block 1** (p.py)\n```\nreturn 2\n```"], 1).proposals
+    assert proposal.program
+    assert "did not explain" in proposal.description
 
 
 def adviser():

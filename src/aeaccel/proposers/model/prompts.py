@@ -97,6 +97,8 @@ def failures(sample: Sample) -> list[tuple[str, str]]:
     """What each recent failure tried, and why it failed. A cause is shown once."""
     shown: dict[str, str] = {}
     for record in sample.failures:
+        if record.notes.get("unanswered"):
+            continue  # A server's trouble teaches the model nothing.
         cause = record.evaluation.insights.get("error", "") if record.program else record.description
         if not cause and record.evaluation.passed is not None:
             cause = f"passed {record.evaluation.passed:.0%} of the checks"

@@ -20,6 +20,7 @@ _UNUSABLE = {
     "failed": "the call failed",
 }
 _CODE = re.compile(r"^[ \t]*(?:```|<{5})", re.MULTILINE)
+_HEADING = re.compile(r"#|\W*Block \d+\W*(\(.*)?$")
 
 
 class ModelProposer:
@@ -34,7 +35,7 @@ class ModelProposer:
         prefix, prompt = self._prompts.program(sample, advice.text, rng)
         exchange = await self._ensemble.ask("program", prefix, prompt, rng)
         # Nothing is awaited from here on, so a cancellation cannot lose a reply that was paid for.
-        notes = {"advice": advice.id}
+        notes = {"unanswered": True} if exchange.status == "failed" else {"advice": advice.id}
         if exchange.status != "complete":
             cause = _UNUSABLE[exchange.status] + (f" ({exchange.detail})" if exchange.detail else "")
             return Proposal(None, cause, notes=notes, exchange=exchange)
@@ -51,5 +52,5 @@ class ModelProposer:
 def _idea(exchange: Exchange) -> str:
     """The first sentence before the code, where the prompt asks for the idea."""
     prose = _CODE.split(exchange.reply, maxsplit=1)[0].split("\n")
-    sentences = (text for text in prose if len(text.split()) > 2 and not text.startswith("#"))
+    sentences = (text for text in prose if len(text.split()) > 2 and not _HEADING.match(text))
     return line(next(sentences, "an edit that the model did not explain"), 200)
