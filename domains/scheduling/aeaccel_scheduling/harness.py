@@ -11,7 +11,7 @@ from aeaccel import CandidateError, Outcome
 from aeaccel_scheduling.compiler import compile_policy
 from aeaccel_scheduling.past import Integers
 from aeaccel_scheduling.scheduler import Scheduler
-from aeaccel_scheduling.trace import MACHINE, REQUEST, as_rows
+from aeaccel_scheduling.trace import MACHINE, REQUEST, as_matrix, as_rows
 
 _place: Callable[..., Integers]
 
@@ -35,5 +35,5 @@ def place(pods: bytes) -> bytes:
 
 def warm() -> None:
     """Load the simulator and exercise the compiler in the fork server, so that no candidate pays for it."""
-    start(Path(__file__).with_name("warm_up.py").read_text(), np.ones((1, len(MACHINE)), np.int64))
+    start(Path(__file__).with_name("warm_up.py").read_text(), as_matrix(np.ones(1, MACHINE)))
     place(bytes(REQUEST.itemsize))

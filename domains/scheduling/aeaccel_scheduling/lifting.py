@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from typing import Any
 
 from aeaccel import CandidateError, Outcome
 from aeaccel_scheduling.facts import MAX_CONSTANTS
@@ -67,7 +68,7 @@ class _Lifter(ast.NodeTransformer):
         field = ast.Attribute(ast.Name(CONSTANTS, ast.Load()), f"c{len(self.values) - 1}", ast.Load())
         return _call(EXACT, field) if self._keep_integers and isinstance(value, int) else field
 
-    def visit(self, node: ast.AST) -> ast.AST:
+    def visit(self, node: ast.AST) -> Any:
         value = _literal(node)
         return ast.copy_location(super().visit(node) if value is None else self._number(value), node)
 

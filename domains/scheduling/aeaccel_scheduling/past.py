@@ -84,7 +84,7 @@ def _expect_waste(sizes: Integers, counts: Floats, waste: Floats) -> None:
     waste[WHOLE] = 0.0
 
 
-def _model_demand(shapes: Rows, counts: Integers, allowed: Integers, supply: NDArray[np.generic]) -> Floats:
+def _model_demand(shapes: Rows, counts: Integers, allowed: Integers, supply: Integers) -> Floats:
     """Each picky pod spreads its demand evenly over the GPUs that it allows."""
     demand = counts * shapes["gpus"] * shapes["milli"]
     per_gpu = demand * (shapes["models"] != ANY_MODEL) / np.maximum(1, supply @ allowed)
@@ -97,7 +97,8 @@ def _typical(shapes: Rows, counts: Integers, allowed: Integers) -> Typical:
     cpu_levels, cpu_rank = np.unique(shapes["cpu"][single], return_inverse=True)
     milli_levels, milli_rank = np.unique(shapes["milli"][single], return_inverse=True)
     takers = np.zeros((len(allowed), len(cpu_levels) + 1, len(milli_levels) + 1), np.int64)
-    np.add.at(takers, (slice(None), cpu_rank + 1, milli_rank + 1), (allowed * counts)[:, single])
+    cells = np.arange(len(allowed))[:, None], cpu_rank + 1, milli_rank + 1
+    np.add.at(takers, cells, (allowed * counts)[:, single])
     ranks = np.bincount(milli_levels, minlength=WHOLE + 1).cumsum()
     total = max(1, int(counts.sum()))
     return Typical(total, cpu_levels, ranks, takers.cumsum(1).cumsum(2), shapes[wide], counts[wide])
