@@ -1,9 +1,12 @@
 import random
 import re
+from collections import Counter
 from dataclasses import replace
 
+import hypothesis
 import pypdf
 import pytest
+from hypothesis import strategies as st
 from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 from tests.models.support import KEY
 
@@ -11,6 +14,7 @@ from aeaccel.errors import InputError, Outcome
 from aeaccel.models.settings import PromptSettings
 from aeaccel.program.blocks import Program
 from aeaccel.program.patch import apply_reply
+from aeaccel.proposers.model.excerpts import difference
 from aeaccel.proposers.model.prompts import Prompts
 from aeaccel.records import Record, Sample
 from aeaccel.task.evaluation import Evaluation
@@ -88,6 +92,18 @@ def test_an_inspiration_is_shown_by_the_lines_that_differ():
     assert "-value_50 = weight * 50 + offset_1\n+value_50 = weight / 50 + offset_1\n" in rest
     assert rest.count("value_80 ") == 1
     assert "9.5" not in rest
+
+
+ROWS = st.lists(st.sampled_from([f"line {n}" for n in range(8)]), min_size=1, max_size=8)
+
+
+@hypothesis.given(ROWS, ROWS)
+@hypothesis.settings(derandomize=True, database=None, deadline=None)
+def test_a_difference_accounts_for_every_line_that_is_added_or_dropped(old, new):
+    shown = difference(*(program("\n".join([*rows, ""])) for rows in (old, new)), 10_000).split("\n")
+    added, dropped = (Counter(row[1:] for row in shown if row[:1] == sign) for sign in "+-")
+    assert Counter(old) + added == Counter(new) + dropped
+    assert bool(added or dropped) == (old != new)
 
 
 def failure(number, cause):

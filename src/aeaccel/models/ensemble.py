@@ -27,6 +27,7 @@ MAX_REJECTIONS = 10
 CHARACTERS_PER_TOKEN = 3
 """Code is denser than prose. The estimate errs high, so that a token budget binds."""
 
+_TRANSIENT = tenacity.retry_if_exception_type(Transient)
 # Some chat templates write the opening tag themselves, so that only the closing one comes back.
 _THOUGHTS = re.compile(r"\s*<think>.*?(?:</think>|\Z)|.*?^</think>$", re.DOTALL | re.MULTILINE)
 
@@ -82,9 +83,7 @@ class Member:
     async def ask(self, purpose: str, prefix: str, prompt: str) -> Exchange:
         """Raises `RunError` if going on would only spend the budget on failures."""
         started, prompt = time.monotonic(), _encodable(prompt)
-        retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception_type(Transient), stop=self._stop, wait=BACK_OFF, reraise=True
-        )
+        retrying = tenacity.AsyncRetrying(retry=_TRANSIENT, stop=self._stop, wait=BACK_OFF, reraise=True)
         try:
             reply: Reply = await retrying(self._attempt, prefix + prompt, purpose)
         except CallError as error:

@@ -76,6 +76,7 @@ class OpenAI:
             timeout=web.TIMEOUT,
             http_client=web.connect(),
         )
+        self._url = f"{url}/chat/completions"
         extra = [] if usual else [h for h in self._client.default_headers if h.lower() not in _PLAIN_HEADERS]
         self._options: openai.RequestOptions = {"headers": dict.fromkeys(extra, openai.omit)}
         options = {
@@ -91,8 +92,9 @@ class OpenAI:
         # One user message, since some chat templates have no system role.
         body = {**self._body, "messages": [{"role": "user", "content": prompt}]}
         try:
+            # `post` is the SDK's raw route. It takes a third less CPU than `chat.completions.create`.
             response = await self._client.post(
-                "/chat/completions", body=body, cast_to=httpx2.Response, options=self._options
+                self._url, body=body, cast_to=httpx2.Response, options=self._options
             )
         except openai.APIStatusError as error:
             raise web.status_error(error.response, self._key_hint) from None

@@ -5,7 +5,6 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Mapping
-from functools import lru_cache
 from itertools import islice
 from pathlib import PurePosixPath
 
@@ -91,14 +90,30 @@ def difference(parent: Program, other: Program, limit: int) -> str:
     return text
 
 
-@lru_cache(maxsize=128)
 def _changed_lines(old_text: str, new_text: str) -> str:
+    """A unified diff with one line of context before each change, and no line numbers."""
     old, new = old_text.splitlines(), new_text.splitlines()
-    start = max(_common(old, new) - 1, 0)
-    end = _common(old[:start:-1], new[:start:-1])
+    rows, done = [], 0
+    for old_start, old_end, new_start, new_end in _changes(old, new):
+        if old_start > done:
+            rows += ["@@"] * (old_start > done + 1) + [" " + old[old_start - 1]]
+        rows += ["-" + row for row in old[old_start:old_end]] + ["+" + row for row in new[new_start:new_end]]
+        done = old_end
+    return "\n".join(rows)
+
+
+def _changes(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:
+    """The ranges of `old` to replace, each with its range of `new`."""
+    if len(old) == len(new):
+        # Tuning leaves each line in its place, and then no search for matching lines is needed.
+        places = [at for at, (a, b) in enumerate(zip(old, new, strict=True)) if a != b]
+        if {old[at] for at in places}.isdisjoint(new[at] for at in places):
+            return [(at, at + 1, at, at + 1) for at in places]
+    start = _common(old, new)
+    end = _common(old[start:][::-1], new[start:][::-1])
     old, new = (rows[start : len(rows) - end][:MAX_DIFF_LINES] for rows in (old, new))
-    rows = islice(difflib.unified_diff(old, new, n=1, lineterm=""), 3, None)
-    return "\n".join("@@" if row.startswith("@@") else row for row in rows)
+    codes = difflib.SequenceMatcher(None, old, new).get_opcodes()
+    return [(a + start, b + start, c + start, d + start) for kind, a, b, c, d in codes if kind != "equal"]
 
 
 def _common(first: list[str], second: list[str]) -> int:
