@@ -1,0 +1,5 @@
+"""The kernel pack: check and time Triton and Pallas kernels over shapes and configs."""
+
+from aeaccel_kernels.kernel import Array, Config, Kernel, Problem, grid, load_kernel
+
+__all__ = ["Array", "Config", "Kernel", "Problem", "grid", "load_kernel"]

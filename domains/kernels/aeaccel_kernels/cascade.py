@@ -1,0 +1,133 @@
+"""The stages that need no GPU: legality, compilation, and correctness in the interpreter."""
+
+from __future__ import annotations
+
+import dataclasses
+import importlib.metadata
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from aeaccel import CandidateError, InputError, Limits, Outcome, Profile, Sandbox
+from aeaccel_kernels.device import H100, Device
+from aeaccel_kernels.kernel import BUILTIN, Config, kernel_path, load_kernel, source_digest
+from aeaccel_kernels.table import Cell
+
+WORKER = "aeaccel_kernels.worker"
+CPU_LIMITS = Limits(seconds=600, memory_mb=8192)
+
+T = TypeVar("T")
+
+
+def cache_folder(*parts: str) -> Path:
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "aeaccel", *parts)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def compiler_version(spec: str) -> str:
+    package = "triton" if load_kernel(spec).backend == "triton" else "jax"
+    return f"{package} {importlib.metadata.version(package)}"
+
+
+def portable(spec: str) -> str:
+    """The spec as a process in another folder needs it."""
+    return spec if spec in BUILTIN else str(kernel_path(spec))
+
+
+def profile(spec: str, preload: Sequence[str], unsafe: bool, gpu: int | None = None, **env: str) -> Profile:
+    """Lets a worker read the Python files beside the kernel, and write only that kernel's binaries."""
+    binaries = cache_folder("binaries", source_digest(spec))
+    compiler = "triton" if load_kernel(spec).backend == "triton" else "jax.experimental.pallas.mosaic_gpu"
+    return Profile(
+        preload=(compiler, *preload),
+        read=[] if spec in BUILTIN else sorted(kernel_path(spec).parent.glob("*.py")),
+        write=[binaries],
+        env={"TRITON_CACHE_DIR": str(binaries), **env},
+        gpu=gpu,
+        unsafe=unsafe,
+    )
+
+
+def screen(spec: str, cells: Iterable[Cell]) -> list[Cell]:
+    """Mark the cells that the kernel itself calls illegal."""
+    legal = load_kernel(spec).legal
+    return [
+        cell.updated({"outcome": Outcome.INVALID, "cause": cause})
+        if cell.config and (cause := legal(cell.problem, cell.config))
+        else cell
+        for cell in cells
+    ]
+
+
+def compile_cells(sandbox: Sandbox, spec: str, device: Device, cells: Sequence[Cell]) -> list[Cell]:
+    """Compile on every core, one process for each config. Cells that have failed already pass through."""
+    by_config: dict[Any, list[int]] = {}
+    for at, cell in enumerate(cells):
+        if cell.config and cell.outcome is Outcome.OK:
+            by_config.setdefault(frozenset(cell.config.items()), []).append(at)
+
+    def build(places: list[int]) -> list[dict[str, Any]]:
+        problems, config = [dict(cells[at].problem) for at in places], dict(cells[places[0]].config or {})
+        arguments = portable(spec), dataclasses.asdict(device), config, problems
+        try:
+            with sandbox.spawn({}, CPU_LIMITS) as process:
+                return list(process.call(f"{WORKER}.compile:compile_config", *arguments))
+        except CandidateError as error:
+            if len(places) == 1:
+                return [failure(error)]
+            return [fields for at in places for fields in build([at])]
+
+    compiled = list(cells)
+    for places, results in zip(by_config.values(), _parallel(build, by_config.values()), strict=True):
+        for at, fields in zip(places, results, strict=True):
+            compiled[at] = cells[at].updated(fields)
+    return compiled
+
+
+@contextmanager
+def compiler(spec: str, unsafe: bool) -> Iterator[Sandbox]:
+    """The sandbox for `compile_cells`. Its server starts when first needed."""
+    sandbox = Sandbox(profile(spec, [f"{WORKER}.compile:warm_up"], unsafe))
+    try:
+        yield sandbox
+    finally:
+        sandbox.close()
+
+
+def check(spec: str, configs: Sequence[Config] | None = None, device: Device = H100, unsafe: bool = False) -> list[Cell]:
+    """Take a kernel's examples through every stage but timing."""
+    kernel = load_kernel(spec)
+    cells = screen(spec, [Cell(problem, config) for problem in kernel.examples for config in configs or kernel.configs])
+    if kernel.backend == "triton" and any(a.dtype == "bfloat16" for p in kernel.examples for a in kernel.inputs(p)):
+        raise InputError(f"{spec}: Triton's interpreter cannot compute in bfloat16. Give the examples float16.")
+    with compiler(spec, unsafe) as sandbox:
+        cells = compile_cells(sandbox, spec, device, cells)
+
+    def interpret(cell: Cell) -> Cell:
+        if cell.outcome is not Outcome.OK:
+            return cell
+        arguments = portable(spec), dict(cell.problem), dict(cell.config or {})
+        try:
+            with sandbox.spawn({}, CPU_LIMITS) as process:
+                return cell.updated(process.call(f"{WORKER}.interpret:interpret", *arguments))
+        except CandidateError as error:
+            return cell.updated(failure(error))
+
+    with Sandbox(profile(spec, [f"{WORKER}.interpret"], unsafe, TRITON_INTERPRET="1")) as sandbox:
+        return _parallel(interpret, cells)
+
+
+def failure(error: CandidateError) -> dict[str, Any]:
+    return {"outcome": error.outcome, "cause": " ".join(error.message.split())[:300]}
+
+
+def _parallel(job: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    try:
+        return list(pool.map(job, items))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for the queue.

@@ -1,0 +1,97 @@
+"""The problems to sweep: a user's file of shapes, and the side of the train/test split that each is on."""
+
+from __future__ import annotations
+
+import hashlib
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from aeaccel import InputError, Table, read_table
+from aeaccel_kernels.kernel import ITEM_BYTES, Kernel, Problem
+from aeaccel_kernels.table import RESERVED, TYPES
+
+SPLITS = ("train", "test")
+MAX_SHAPES = 100_000
+
+
+@dataclass(frozen=True)
+class Shape:
+    problem: Problem
+    split: str
+
+
+def column_types(kernel: Kernel, rows: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    """The type of each column of a kernel's examples or configs."""
+    types = {}
+    for name in rows[0]:
+        kinds = {type(row[name]).__name__ for row in rows}
+        if len(kinds) > 1 or not kinds <= TYPES.keys():
+            raise InputError(f"{kernel.name}: every value of {name} must have one type, of: {', '.join(TYPES)}.")
+        if name in RESERVED or (name in kernel.examples[0] and name in kernel.configs[0]):
+            raise InputError(f"{kernel.name}: the column name {name!r} is taken. Choose another.")
+        types[name] = kinds.pop()
+    return types
+
+
+def split_of(kernel: Kernel, problem: Problem) -> str:
+    """A hash of the problem's family, so that the side does not depend on what else is in the file."""
+    family = kernel.family or [name for name, value in problem.items() if isinstance(value, int)]
+    values = sorted((problem[name] for name in family), key=lambda value: (isinstance(value, str), value))
+    return SPLITS[hashlib.sha256("x".join(map(str, values)).encode()).digest()[0] % 2]
+
+
+def read_shapes(path: str | Path, kernel: Kernel, dtype: str | None = None) -> list[Shape]:
+    """The distinct problems in a delimited file. Its own `split` column wins; other columns are ignored.
+
+    `dtype` serves a file without that column. The default is bfloat16.
+    """
+    types = column_types(kernel, kernel.examples)
+    table = read_table(path, [name.lower() for name in types if name != "dtype"])
+    if dtype and ("dtype" in table.columns or "dtype" not in types):
+        raise InputError(f"--dtype is only for a kernel that has a dtype and a file that lacks one. {path} does not fit.")
+    columns = {name: _column(table, name.lower(), kind, dtype or "bfloat16") for name, kind in types.items()}
+    shapes: dict[tuple[Any, ...], Shape] = {}
+    for row, values in enumerate(zip(*columns.values(), strict=True)):
+        problem = dict(zip(types, values, strict=True))
+        split = table.columns["split"][row].lower() if "split" in table.columns else split_of(kernel, problem)
+        if split not in SPLITS:
+            raise table.error(row, f"split is {split[:40]!r}, not train or test")
+        if values not in shapes and (cause := _fault(kernel, problem)):
+            raise table.error(row, cause)
+        if shapes.setdefault(values, Shape(problem, split)).split != split:
+            raise table.error(row, "this shape is on the other side of the split in an earlier row")
+        if len(shapes) > MAX_SHAPES:
+            raise InputError(f"{path}: more than the limit of {MAX_SHAPES} distinct shapes")
+    return list(shapes.values())
+
+
+def sample_shapes(shapes: Sequence[Shape], count: int, seed: int) -> list[Shape]:
+    """A seeded choice that alternates between the splits. A larger count extends a smaller one."""
+    shuffled = random.Random(seed).sample(list(shapes), len(shapes))
+    sides = [[shape for shape in shuffled if shape.split == split] for split in SPLITS]
+    return [side[at] for at in range(max(map(len, sides))) for side in sides if at < len(side)][:count]
+
+
+def _column(table: Table, name: str, kind: str, dtype: str) -> list[Any]:
+    if name == "dtype":
+        return [cell.lower() for cell in table.columns.get(name, [dtype] * len(table))]
+    if kind == "bool":
+        words = {"0": False, "false": False, "1": True, "true": True}
+        for row, cell in enumerate(table.columns[name]):
+            if cell.lower() not in words:
+                raise table.error(row, f"{name} is {cell[:40]!r}, not true or false")
+        return [words[cell.lower()] for cell in table.columns[name]]
+    return table.integers(name) if kind == "int" else table.floats(name) if kind == "float" else table.columns[name]
+
+
+def _fault(kernel: Kernel, problem: Problem) -> str | None:
+    if problem.get("dtype", "float32") not in ITEM_BYTES:
+        return f"dtype is {problem['dtype'][:40]!r}, not one of: {', '.join(ITEM_BYTES)}"
+    if any(size < 1 for array in (*kernel.inputs(problem), kernel.output(problem)) for size in array.shape):
+        return "every size must be at least 1"
+    if all(kernel.legal(problem, config) for config in kernel.configs):
+        return f"no config is legal: {kernel.legal(problem, kernel.configs[0])}"
+    return None

@@ -1,0 +1,148 @@
+"""Live measurement. The table is the cache: a cell that it holds is never measured again."""
+
+from __future__ import annotations
+
+import dataclasses
+import fcntl
+import hashlib
+import itertools
+import math
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from aeaccel import InputError, Sandbox, gpu_lease, gpus, require_extra
+from aeaccel_kernels import cascade
+from aeaccel_kernels.kernel import Config, Problem, load_kernel, source_digest
+from aeaccel_kernels.shapes import Shape, column_types, split_of
+from aeaccel_kernels.table import LIBRARY, Cell, Header, Timings, append_cells, read_timings, write_timings
+from aeaccel_kernels.timer import BENCH, Timer
+
+# Problems compiled at a time. Most binaries serve many problems, so the first batch does most of the work.
+BATCH = 64
+
+
+class Sweep:
+    """Measures one kernel into one table, which by default lies in the user's cache."""
+
+    def __init__(self, spec: str, timer: Timer, path: Path | None = None, unsafe: bool = False) -> None:
+        self._spec, self._timer, self.kernel = spec, timer, load_kernel(spec)
+        kernel = self.kernel
+        columns = column_types(kernel, kernel.examples), column_types(kernel, kernel.configs)
+        self.header = Header(kernel.name, source_digest(spec), timer.device(), cascade.compiler_version(spec), *columns)
+        self.path = path or _cached_table(self.header)
+        with ExitStack() as stack:
+            stack.enter_context(_locked(self.path))
+            self._cells = {cell.key: cell for cell in _earlier(self.path, self.header)}
+            self._save()  # Drops the half-written end that a killed sweep may have left.
+            stack.callback(self._save)
+            self._compiler = stack.enter_context(cascade.compiler(spec, unsafe))
+            self.close = stack.pop_all().close
+
+    @property
+    def timings(self) -> Timings:
+        return Timings(self.header, list(self._cells.values()))
+
+    def cells(self, shape: Shape, configs: Sequence[Config] | None = None) -> list[Cell]:
+        """The cells to ask for: those configs or, by default, all of the kernel's and the library call."""
+        cells = [Cell(shape.problem, config, split=shape.split) for config in configs or self.kernel.configs]
+        if self.kernel.library and not configs:
+            cells.append(Cell(shape.problem, None, LIBRARY, shape.split))
+        return cells
+
+    def measure(self, problem: Problem, configs: Sequence[Config] | None = None) -> list[Cell]:
+        """One problem's cells, measured now unless the table has them."""
+        wanted = self.cells(Shape(problem, split_of(self.kernel, problem)), configs)
+        self.run([wanted])
+        return [self._cells[cell.key] for cell in wanted]
+
+    def run(
+        self,
+        problems: Sequence[Sequence[Cell]],
+        deadline: float = math.inf,
+        advance: Callable[[], None] = lambda: None,
+    ) -> int:
+        """Measure each problem's missing cells. Returns how many problems the deadline left undone.
+
+        The deadline is on `time.monotonic()`. The problem or compilation in hand is finished first.
+        """
+        pending = []
+        for wanted in problems:
+            if missing := self._missing(wanted):
+                pending.append(missing)
+            else:
+                advance()
+        left = len(pending)
+        for start in range(0, len(pending), BATCH):
+            if time.monotonic() >= deadline:
+                break
+            for cells in self._compile(pending[start : start + BATCH]):
+                if time.monotonic() >= deadline:
+                    break
+                measured = self._timer.measure(cells)
+                append_cells(self.path, self.header, measured)
+                self._cells.update((cell.key, cell) for cell in measured)
+                left -= 1
+                advance()
+        return left
+
+    def _missing(self, wanted: Sequence[Cell]) -> list[Cell]:
+        return [cell for key, cell in {cell.key: cell for cell in wanted}.items() if key not in self._cells]
+
+    def _compile(self, batch: list[list[Cell]]) -> list[list[Cell]]:
+        screened = cascade.screen(self._spec, itertools.chain(*batch))
+        compiled = iter(cascade.compile_cells(self._compiler, self._spec, self.header.device, screened))
+        return [list(itertools.islice(compiled, len(cells))) for cells in batch]
+
+    def _save(self) -> None:
+        write_timings(self.path, self.timings)
+
+
+@contextmanager
+def live(
+    spec: str, path: Path | None = None, gpu: int | None = None, timeout: float = 30.0, unsafe: bool = False
+) -> Iterator[Sweep]:
+    """Lease a GPU, waiting for one if need be, and measure a kernel on it."""
+    if not gpus():
+        raise InputError(
+            "timing needs an NVIDIA GPU, and none is visible. Without one, `aeaccel kernels check KERNEL` runs "
+            "every other stage, and `aeaccel kernels show` reads the H100 tables that come with the pack."
+        )
+    require_extra("gpu", "torch")
+    with (
+        gpu_lease(gpu) as index,
+        Sandbox(cascade.profile(spec, [BENCH], unsafe, index)) as sandbox,
+        closing(Timer(sandbox, spec, timeout)) as timer,
+        closing(Sweep(spec, timer, path, unsafe)) as sweep,
+    ):
+        yield sweep
+
+
+def _cached_table(header: Header) -> Path:
+    digest = hashlib.sha256(repr(header).encode()).hexdigest()[:12]
+    return cascade.cache_folder("timings") / f"{re.sub(r'[^A-Za-z0-9]+', '-', header.kernel)}-{digest}.csv.gz"
+
+
+def _earlier(path: Path, header: Header) -> list[Cell]:
+    if not path.exists():
+        return []
+    timings = read_timings(path)
+    for field in dataclasses.fields(header):
+        then, now = getattr(timings.header, field.name), getattr(header, field.name)
+        if then != now:
+            raise InputError(f"{path} was measured with another {field.name}: {then}, not {now}. Name a new file.")
+    return timings.cells
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Sweeps on two GPUs must not write one table."""
+    name = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
+    with (cascade.cache_folder("locks") / name).open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{path} is being written by another sweep. Wait, or name another file.") from None
+        yield

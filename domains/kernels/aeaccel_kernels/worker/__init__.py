@@ -1,0 +1,1 @@
+"""What runs in the sandbox. Its functions take and return plain data."""
