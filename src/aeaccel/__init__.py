@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from aeaccel.api import run_async as run_async
     from aeaccel.cli.options import run_command as run_command
     from aeaccel.cli.output import print_json as print_json
+    from aeaccel.cli.output import say as say
     from aeaccel.datasets import Dataset as Dataset
     from aeaccel.errors import CandidateError as CandidateError
     from aeaccel.errors import InputError as InputError
@@ -53,7 +54,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "api": ["evaluate", "resume", "resume_async", "run", "run_async"],
     "cli.options": ["run_command"],
-    "cli.output": ["print_json"],
+    "cli.output": ["print_json", "say"],
     "datasets": ["Dataset"],
     "errors": ["CandidateError", "InputError", "Outcome", "RunError", "require_extra"],
     "evaluation.candidate": ["Candidate"],
