@@ -31,7 +31,7 @@ def build_app(first_word: Sequence[str]) -> typer.Typer:
     for name, command in COMMANDS.items():
         app.command(name)(command)
     app.add_typer(data.app, name="data")
-    if not any(word in COMMANDS for word in first_word):
+    if not {*COMMANDS, "data"}.intersection(first_word):
         from importlib.metadata import entry_points
 
         packs = entry_points(group="aeaccel.commands")

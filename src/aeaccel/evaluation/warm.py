@@ -12,6 +12,12 @@ from collections.abc import Iterable
 VARIABLE = "AEACCEL_WARM"
 FORK_SAFE = {"jax", "networkx", "numba", "numpy", "optax", "pandas", "scipy", "sklearn", "sympy", "torch"}
 ACT_ON_IMPORT = {"antigravity", "this", "idlelib", "turtle", "tkinter", "__main__"}
+IMPORT_ON_USE = {
+    "runpy": ["pkgutil"],
+    "concurrent": ["concurrent.futures.thread"],
+    "numpy": ["numpy.random"],
+}
+"""What these modules import only once they are used, and so would import in every candidate."""
 
 
 def libraries(sources: Iterable[str]) -> list[str]:
@@ -24,6 +30,7 @@ def libraries(sources: Iterable[str]) -> list[str]:
                     names.update(alias.name for alias in node.names)
                 elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                     names.update([node.module, *(f"{node.module}.{alias.name}" for alias in node.names)])
+    names.update(late for name in list(names) for late in IMPORT_ON_USE.get(name.partition(".")[0], ()))
     safe = (FORK_SAFE | sys.stdlib_module_names) - ACT_ON_IMPORT
     return sorted(name for name in names if name.partition(".")[0] in safe)
 

@@ -1,13 +1,14 @@
-"""Runs an OpenEvolve evaluator inside the sandbox, since it imports the candidate itself."""
+"""Runs an OpenEvolve evaluator inside the sandbox, since it imports the candidate itself.
+
+It does without pathlib and dataclasses: each page of the fork server that a candidate touches is copied.
+"""
 
 from __future__ import annotations
 
 import numbers
 import os
 import sys
-from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -15,12 +16,11 @@ VARIABLE = "AEACCEL_EVALUATOR"
 MAX_TEXT = 20_000
 
 
-@dataclass
 class EvaluationResult:
     """Stands in for the one class that evaluators import from OpenEvolve."""
 
-    metrics: dict[str, Any]
-    artifacts: dict[str, Any] = field(default_factory=dict)
+    def __init__(self, metrics: dict[str, Any], artifacts: dict[str, Any] | None = None) -> None:
+        self.metrics, self.artifacts = metrics, artifacts or {}
 
     @classmethod
     def from_dict(cls, metrics: dict[str, Any]) -> EvaluationResult:
@@ -37,25 +37,25 @@ def prepare() -> CodeType:
         sys.modules[name] = ModuleType(name)
         vars(sys.modules[name])["EvaluationResult"] = EvaluationResult
     vars(sys.modules["openevolve"])["evaluation_result"] = sys.modules["openevolve.evaluation_result"]
-    path = Path(os.environ[VARIABLE])
-    return compile(path.read_bytes(), path, "exec", dont_inherit=True)
+    with open(os.environ[VARIABLE], "rb") as file:
+        return compile(file.read(), file.name, "exec", dont_inherit=True)
 
 
 def call(function: str, program: str, entries: list[str], arguments: dict[str, Any]) -> tuple[Any, Any]:
     """Returns the numeric metrics, and everything else as text."""
     # Evaluators find helpers and data beside themselves or in the current folder, and may write there.
     # So they get a writable folder of links, in which the seed program keeps its own name.
-    home, evaluator = Path.cwd(), Path(os.environ[VARIABLE])
-    stage = home / ".task"
-    stage.mkdir()
-    os.chdir(stage)
+    code, home = prepare(), os.getcwd()
+    folder, _, evaluator = code.co_filename.rpartition("/")
+    os.mkdir(".task")
+    os.chdir(".task")
     for name in entries:
-        Path(name).symlink_to(evaluator.parent / name)
-    sys.path.insert(0, str(stage))
+        os.symlink(f"{folder}/{name}", name)
+    sys.path.insert(0, f"{home}/.task")
     module = sys.modules["evaluation_module"] = ModuleType("evaluation_module")
-    module.__file__ = str(stage / evaluator.name)
-    exec(prepare(), vars(module))
-    result = getattr(module, function)(str(home / program), **arguments)
+    module.__file__ = f"{home}/.task/{evaluator}"
+    exec(code, vars(module))
+    result = getattr(module, function)(f"{home}/{program}", **arguments)
     result = EvaluationResult(result) if isinstance(result, dict) else result
     if not isinstance(result, EvaluationResult):
         raise TypeError(f"{function} must return a dict or an EvaluationResult, not {type(result).__name__}")
@@ -68,7 +68,7 @@ def call(function: str, program: str, entries: list[str], arguments: dict[str, A
 
 
 def _is_number(value: object) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return isinstance(value, (float, int, numbers.Real)) and not isinstance(value, bool)
 
 
 def _text(value: object) -> str:
