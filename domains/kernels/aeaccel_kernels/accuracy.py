@@ -40,7 +40,11 @@ class Expected:
             )
         error = float(abs((out - self._values) / self._scale).max())
         if error != error:
-            raise CandidateError(Outcome.INCORRECT, "the output holds NaN: some of it was unwritten, or undefined")
+            raise CandidateError(
+                Outcome.INCORRECT, "the output holds NaN: some of it was unwritten, or undefined"
+            )
         if error > self._tolerance:
-            raise CandidateError(Outcome.INCORRECT, f"error {error:.3g} is over the tolerance {self._tolerance:.3g}")
+            raise CandidateError(
+                Outcome.INCORRECT, f"error {error:.3g} is over the tolerance {self._tolerance:.3g}"
+            )
         return error

@@ -41,10 +41,13 @@ def portable(spec: str) -> str:
 def profile(spec: str, preload: Sequence[str], unsafe: bool, gpu: int | None = None, **env: str) -> Profile:
     """Lets a worker read the Python files beside the kernel, and write only that kernel's binaries."""
     binaries = cache_folder("binaries", source_digest(spec))
-    compiler = "triton" if load_kernel(spec).backend == "triton" else "jax.experimental.pallas.mosaic_gpu"
+    compiler = "triton" if load_kernel(spec).backend == "triton" else "jax.experimental.pallas"
+    sources = [] if spec in BUILTIN else sorted(kernel_path(spec).parent.glob("*.py"))
+    # With its CUDA plugin installed, JAX asks the toolkit for its version even to lower.
+    toolkit = [*Path("/usr/local").glob("cuda*"), *Path("/opt").glob("cuda")]
     return Profile(
         preload=(compiler, *preload),
-        read=[] if spec in BUILTIN else sorted(kernel_path(spec).parent.glob("*.py")),
+        read=[*sources, *filter(Path.exists, toolkit)],
         write=[binaries],
         env={"TRITON_CACHE_DIR": str(binaries), **env},
         gpu=gpu,
@@ -91,19 +94,28 @@ def compile_cells(sandbox: Sandbox, spec: str, device: Device, cells: Sequence[C
 @contextmanager
 def compiler(spec: str, unsafe: bool) -> Iterator[Sandbox]:
     """The sandbox for `compile_cells`. Its server starts when first needed."""
-    sandbox = Sandbox(profile(spec, [f"{WORKER}.compile:warm_up"], unsafe))
+    warm_up = ":warm_triton" if load_kernel(spec).backend == "triton" else ""
+    sandbox = Sandbox(profile(spec, [f"{WORKER}.compile{warm_up}"], unsafe))
     try:
         yield sandbox
     finally:
         sandbox.close()
 
 
-def check(spec: str, configs: Sequence[Config] | None = None, device: Device = H100, unsafe: bool = False) -> list[Cell]:
+def check(
+    spec: str, configs: Sequence[Config] | None = None, device: Device = H100, unsafe: bool = False
+) -> list[Cell]:
     """Take a kernel's examples through every stage but timing."""
     kernel = load_kernel(spec)
-    cells = screen(spec, [Cell(problem, config) for problem in kernel.examples for config in configs or kernel.configs])
-    if kernel.backend == "triton" and any(a.dtype == "bfloat16" for p in kernel.examples for a in kernel.inputs(p)):
-        raise InputError(f"{spec}: Triton's interpreter cannot compute in bfloat16. Give the examples float16.")
+    cells = screen(
+        spec, [Cell(problem, config) for problem in kernel.examples for config in configs or kernel.configs]
+    )
+    if kernel.backend == "triton" and any(
+        a.dtype == "bfloat16" for p in kernel.examples for a in kernel.inputs(p)
+    ):
+        raise InputError(
+            f"{spec}: Triton's interpreter cannot compute in bfloat16. Give the examples float16."
+        )
     with compiler(spec, unsafe) as sandbox:
         cells = compile_cells(sandbox, spec, device, cells)
 

@@ -13,18 +13,20 @@ import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from aeaccel import InputError, require_extra
 
 # The values are integers, floats or text: whatever one cell of a table can hold.
 Problem = Mapping[str, Any]
 Config = Mapping[str, Any]
+Backend = Literal["triton", "pallas", "pallas-tpu"]
 
 BUILTIN = {
     "gemm": "gemm.py",
     "attention": "attention.py",
     "pallas-gemm": "pallas_gemm.py",
+    "pallas-gemm-tpu": "pallas_gemm_tpu.py",
 }
 
 ITEM_BYTES = {"float64": 8, "float32": 4, "float16": 2, "bfloat16": 2, "int64": 8, "int32": 4, "int8": 1}
@@ -60,6 +62,7 @@ class Kernel:
     """A kernel, its reference and its config space.
 
     Attributes:
+        backend: "pallas" is Mosaic GPU. A "pallas-tpu" kernel can be checked, but not timed.
         launch: Triton: `launch(problem, config, out, *inputs, *scratch)` starts the kernel on
             contiguous tensors and allocates nothing. Pallas: `launch(problem, config, *inputs)`
             returns the output.
@@ -77,7 +80,7 @@ class Kernel:
     """
 
     name: str
-    backend: Literal["triton", "pallas"]
+    backend: Backend
     launch: Callable[..., Any]
     inputs: Callable[[Problem], Sequence[Array]]
     output: Callable[[Problem], Array]
@@ -92,8 +95,10 @@ class Kernel:
     tolerance: float | None = None
 
     def __post_init__(self) -> None:
-        if self.backend not in ("triton", "pallas"):
-            raise InputError(f"{self.name}: backend must be 'triton' or 'pallas', not {self.backend!r}.")
+        if self.backend not in get_args(Backend):
+            raise InputError(
+                f"{self.name}: backend must be one of {get_args(Backend)}, not {self.backend!r}."
+            )
         for field, rows in (("configs", self.configs), ("examples", self.examples)):
             if not rows or any(row.keys() != rows[0].keys() for row in rows):
                 raise InputError(f"{self.name}: {field} must be one or more dicts, all with the same keys.")
@@ -134,7 +139,9 @@ def load_kernel(spec: str) -> Kernel:
     try:
         module_spec.loader.exec_module(module)
     except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
+        ]
         place = f"{spec}:{lines[-1]}" if lines else spec
         raise InputError(f"{place}: cannot load the kernel: {type(error).__name__}: {error}") from error
     kernel = getattr(module, "KERNEL", None)

@@ -2,12 +2,14 @@
 
 A GPU slows down as it heats and as it meets its power limit, so configs timed one after another are not
 comparable. Here they take turns, in a new random order each round, and drift falls on all alike.
+The GPU also rests between samples: at its power limit the clock swings from one to the next.
 """
 
 from __future__ import annotations
 
 import random
 import statistics
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -18,13 +20,20 @@ CONTENDER = 1.5  # A config within this factor of the fastest could matter to a 
 # For a contender and for the rest: the fewest samples, and the milliseconds that may buy more.
 CONTENDER_SHARE = 5, 3.0
 OTHER_SHARE = 1, 1.5
+REST = 0.8  # Idle time after a sample, as a share of the sample's own.
 
 
 def interleave(
     samplers: Mapping[int, Callable[[], float]], launches: int, rng: random.Random
 ) -> dict[int, list[float]]:
     """Samples of each config, in milliseconds per launch. A sample takes `launches` launches."""
-    first = {key: samplers[key]() for key in rng.sample(list(samplers), len(samplers))}
+
+    def sample(key: int) -> float:
+        ms = samplers[key]()
+        time.sleep(REST * ms * launches / 1e3)
+        return ms
+
+    first = {key: sample(key) for key in rng.sample(list(samplers), len(samplers))}
     fastest = min(first.values(), default=0.0)
     rounds: list[list[int]] = [[] for _ in range(ROUNDS)]
     samples: dict[int, list[float]] = {}
@@ -38,7 +47,7 @@ def interleave(
     for turn in rounds:
         rng.shuffle(turn)
         for key in turn:
-            samples[key].append(samplers[key]())
+            samples[key].append(sample(key))
     return samples
 
 

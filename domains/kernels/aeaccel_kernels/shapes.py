@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from aeaccel import InputError, Table, read_table
-from aeaccel_kernels.kernel import ITEM_BYTES, Kernel, Problem
-from aeaccel_kernels.table import RESERVED, TYPES
+from aeaccel_kernels.kernel import ITEM_BYTES, Kernel, Problem, load_kernel
+from aeaccel_kernels.table import RESERVED, TYPES, embedded_table, read_timings
 
 SPLITS = ("train", "test")
 MAX_SHAPES = 100_000
@@ -29,7 +29,9 @@ def column_types(kernel: Kernel, rows: Sequence[Mapping[str, Any]]) -> dict[str,
     for name in rows[0]:
         kinds = {type(row[name]).__name__ for row in rows}
         if len(kinds) > 1 or not kinds <= TYPES.keys():
-            raise InputError(f"{kernel.name}: every value of {name} must have one type, of: {', '.join(TYPES)}.")
+            raise InputError(
+                f"{kernel.name}: every value of {name} must have one type, of: {', '.join(TYPES)}."
+            )
         if name in RESERVED or (name in kernel.examples[0] and name in kernel.configs[0]):
             raise InputError(f"{kernel.name}: the column name {name!r} is taken. Choose another.")
         types[name] = kinds.pop()
@@ -51,7 +53,7 @@ def read_shapes(path: str | Path, kernel: Kernel, dtype: str | None = None) -> l
     types = column_types(kernel, kernel.examples)
     table = read_table(path, [name.lower() for name in types if name != "dtype"])
     if dtype and ("dtype" in table.columns or "dtype" not in types):
-        raise InputError(f"--dtype is only for a kernel that has a dtype and a file that lacks one. {path} does not fit.")
+        raise InputError(f"{path}: --dtype needs a kernel that has a dtype, and a file without that column.")
     columns = {name: _column(table, name.lower(), kind, dtype or "bfloat16") for name, kind in types.items()}
     shapes: dict[tuple[Any, ...], Shape] = {}
     for row, values in enumerate(zip(*columns.values(), strict=True)):
@@ -66,6 +68,21 @@ def read_shapes(path: str | Path, kernel: Kernel, dtype: str | None = None) -> l
         if len(shapes) > MAX_SHAPES:
             raise InputError(f"{path}: more than the limit of {MAX_SHAPES} distinct shapes")
     return list(shapes.values())
+
+
+def embedded_shapes(kernel: str, dtype: str | None = None) -> list[Shape]:
+    """The problems of a built-in kernel's H100 table, in another dtype if one is given."""
+    if (path := embedded_table(kernel)) is None:
+        columns = ", ".join(load_kernel(kernel).examples[0])
+        raise InputError(
+            f"{kernel} comes with no shapes. Pass --shapes, a CSV file with the columns: {columns}."
+        )
+    changes = {"dtype": dtype.lower()} if dtype else {}
+    cells = {tuple(cell.problem.values()): cell for cell in read_timings(path).cells}
+    shapes = [Shape({**cell.problem, **changes}, cell.split) for cell in cells.values()]
+    if dtype and (cause := _fault(load_kernel(kernel), shapes[0].problem)):
+        raise InputError(f"--dtype: {cause}")
+    return shapes
 
 
 def sample_shapes(shapes: Sequence[Shape], count: int, seed: int) -> list[Shape]:
@@ -84,7 +101,13 @@ def _column(table: Table, name: str, kind: str, dtype: str) -> list[Any]:
             if cell.lower() not in words:
                 raise table.error(row, f"{name} is {cell[:40]!r}, not true or false")
         return [words[cell.lower()] for cell in table.columns[name]]
-    return table.integers(name) if kind == "int" else table.floats(name) if kind == "float" else table.columns[name]
+    return (
+        table.integers(name)
+        if kind == "int"
+        else table.floats(name)
+        if kind == "float"
+        else table.columns[name]
+    )
 
 
 def _fault(kernel: Kernel, problem: Problem) -> str | None:

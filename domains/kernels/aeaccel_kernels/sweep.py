@@ -13,7 +13,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from aeaccel import InputError, Sandbox, gpu_lease, gpus, require_extra
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from aeaccel import InputError, Outcome, Sandbox, gpu_lease, gpus, require_extra
 from aeaccel_kernels import cascade
 from aeaccel_kernels.kernel import Config, Problem, load_kernel, source_digest
 from aeaccel_kernels.shapes import Shape, column_types, split_of
@@ -31,11 +34,14 @@ class Sweep:
         self._spec, self._timer, self.kernel = spec, timer, load_kernel(spec)
         kernel = self.kernel
         columns = column_types(kernel, kernel.examples), column_types(kernel, kernel.configs)
-        self.header = Header(kernel.name, source_digest(spec), timer.device(), cascade.compiler_version(spec), *columns)
+        self.header = Header(
+            kernel.name, source_digest(spec), timer.device(), cascade.compiler_version(spec), *columns
+        )
         self.path = path or _cached_table(self.header)
         with ExitStack() as stack:
             stack.enter_context(_locked(self.path))
             self._cells = {cell.key: cell for cell in _earlier(self.path, self.header)}
+            self._splits = {frozenset(cell.problem.items()): cell.split for cell in self._cells.values()}
             self._save()  # Drops the half-written end that a killed sweep may have left.
             stack.callback(self._save)
             self._compiler = stack.enter_context(cascade.compiler(spec, unsafe))
@@ -47,6 +53,10 @@ class Sweep:
 
     def cells(self, shape: Shape, configs: Sequence[Config] | None = None) -> list[Cell]:
         """The cells to ask for: those configs or, by default, all of the kernel's and the library call."""
+        if self._splits.setdefault(frozenset(shape.problem.items()), shape.split) != shape.split:
+            raise InputError(
+                f"{self.path} has {shape.problem} on the other side of the split. Name a new file."
+            )
         cells = [Cell(shape.problem, config, split=shape.split) for config in configs or self.kernel.configs]
         if self.kernel.library and not configs:
             cells.append(Cell(shape.problem, None, LIBRARY, shape.split))
@@ -54,9 +64,23 @@ class Sweep:
 
     def measure(self, problem: Problem, configs: Sequence[Config] | None = None) -> list[Cell]:
         """One problem's cells, measured now unless the table has them."""
-        wanted = self.cells(Shape(problem, split_of(self.kernel, problem)), configs)
+        if problem.keys() != self.header.problem.keys():
+            raise InputError(
+                f"a problem of {self.kernel.name} needs exactly: {', '.join(self.header.problem)}."
+            )
+        if any(config.keys() != self.header.config.keys() for config in configs or ()):
+            raise InputError(
+                f"a config of {self.kernel.name} needs exactly: {', '.join(self.header.config)}."
+            )
+        split = self._splits.get(frozenset(problem.items())) or split_of(self.kernel, problem)
+        wanted = self.cells(Shape(problem, split), configs)
         self.run([wanted])
         return [self._cells[cell.key] for cell in wanted]
+
+    def forget_failures(self) -> None:
+        """Have failed cells tried again, as after mending a machine."""
+        self._cells = {key: cell for key, cell in self._cells.items() if cell.outcome is Outcome.OK}
+        self._save()
 
     def run(
         self,
@@ -105,10 +129,14 @@ def live(
     spec: str, path: Path | None = None, gpu: int | None = None, timeout: float = 30.0, unsafe: bool = False
 ) -> Iterator[Sweep]:
     """Lease a GPU, waiting for one if need be, and measure a kernel on it."""
+    if load_kernel(spec).backend == "pallas-tpu":
+        raise InputError(
+            f"{spec} is a TPU kernel, and only NVIDIA GPUs can be timed. Try `aeaccel kernels check`."
+        )
     if not gpus():
         raise InputError(
-            "timing needs an NVIDIA GPU, and none is visible. Without one, `aeaccel kernels check KERNEL` runs "
-            "every other stage, and `aeaccel kernels show` reads the H100 tables that come with the pack."
+            "timing needs an NVIDIA GPU, and none is visible. Without one, `aeaccel kernels check KERNEL` "
+            "runs every other stage, and `aeaccel kernels show` reads the embedded H100 tables."
         )
     require_extra("gpu", "torch")
     with (
@@ -118,6 +146,21 @@ def live(
         closing(Sweep(spec, timer, path, unsafe)) as sweep,
     ):
         yield sweep
+
+
+def run_with_progress(sweep: Sweep, problems: Sequence[Sequence[Cell]], deadline: float) -> int:
+    """`Sweep.run`, with a bar on standard error or, where that is a log, a line for each tenth."""
+    console, done = Console(stderr=True), itertools.count(1)
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(*columns, console=console, disable=not console.is_terminal, refresh_per_second=2) as bar:
+        task = bar.add_task("Compiling and timing", total=len(problems))
+
+        def advance() -> None:
+            bar.advance(task)
+            if not console.is_terminal and (count := next(done)) % math.ceil(len(problems) / 10) == 0:
+                console.print(f"{count} of {len(problems)} problems")
+
+        return sweep.run(problems, deadline, advance)
 
 
 def _cached_table(header: Header) -> Path:
@@ -132,7 +175,9 @@ def _earlier(path: Path, header: Header) -> list[Cell]:
     for field in dataclasses.fields(header):
         then, now = getattr(timings.header, field.name), getattr(header, field.name)
         if then != now:
-            raise InputError(f"{path} was measured with another {field.name}: {then}, not {now}. Name a new file.")
+            raise InputError(
+                f"{path} was measured with another {field.name}: {then}, not {now}. Name a new file."
+            )
     return timings.cells
 
 
@@ -144,5 +189,7 @@ def _locked(path: Path) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise InputError(f"{path} is being written by another sweep. Wait, or name another file.") from None
+            raise InputError(
+                f"{path} is being written by another sweep. Wait, or name another file."
+            ) from None
         yield

@@ -21,7 +21,12 @@ FORMAT = {"format": "aeaccel-timings", "version": 1}
 EMBEDDED = Path(__file__).parent / "tables"
 MAX_BYTES = 1 << 30
 
-TYPES: dict[str, Any] = {"int": int, "float": float, "str": str, "bool": {"True": True, "False": False}.__getitem__}
+TYPES: dict[str, Any] = {
+    "int": int,
+    "float": float,
+    "str": str,
+    "bool": {"True": True, "False": False}.__getitem__,
+}
 # The columns after the config's, with the format of each.
 _RESULTS = {
     "outcome": (Outcome, ""),
@@ -79,13 +84,22 @@ class Cell:
 
     def updated(self, fields: dict[str, Any]) -> Cell:
         """This cell with what a stage of the cascade found."""
-        return dataclasses.replace(self, **{**fields, "outcome": Outcome(fields.get("outcome", self.outcome))})
+        return dataclasses.replace(
+            self, **{**fields, "outcome": Outcome(fields.get("outcome", self.outcome))}
+        )
 
 
 @dataclass(frozen=True)
 class Timings:
     header: Header
     cells: list[Cell]
+
+
+def embedded_table(kernel: str) -> Path | None:
+    """The H100 table that comes with a built-in kernel."""
+    return {path.name.removesuffix("_h100.csv.gz"): path for path in EMBEDDED.glob("*_h100.csv.gz")}.get(
+        kernel
+    )
 
 
 def write_timings(path: Path, timings: Timings) -> None:
@@ -133,14 +147,18 @@ def _complete_members(path: Path) -> str:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except (zlib.error, UnicodeDecodeError):
-        raise InputError(f"{path}: damaged, or not a timing table written by `aeaccel kernels sweep`.") from None
+        raise InputError(
+            f"{path}: damaged, or not a timing table written by `aeaccel kernels sweep`."
+        ) from None
 
 
 def _header(path: str | Path, line: str) -> Header:
     try:
         fields = json.loads(line.removeprefix("#"))
         if (found := {name: fields.pop(name) for name in FORMAT}) != FORMAT:
-            raise InputError(f"{path}: its format is {found}, and this aeaccel reads {FORMAT}. Upgrade aeaccel.")
+            raise InputError(
+                f"{path}: its format is {found}, and this aeaccel reads {FORMAT}. Upgrade aeaccel."
+            )
         return Header(**fields | {"device": Device(**fields["device"])})
     except (ValueError, KeyError, TypeError, AttributeError):
         raise InputError(f"{path}, line 1: not a timing table written by `aeaccel kernels sweep`.") from None

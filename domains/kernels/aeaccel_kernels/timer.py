@@ -60,7 +60,7 @@ class Timer:
         return done
 
     def _prepare(self, cells: list[Cell]) -> bool:
-        """Check each passing cell, in place. False if one took the process, and the others' graphs, with it."""
+        """Check each passing cell, in place. False if one took the process, and all graphs, with it."""
         if not self._begin(cells):
             return True
         for at in _passing(cells):
@@ -81,7 +81,11 @@ class Timer:
             self._call("begin", self._spec, problem, timeout=SETUP_SECONDS)
             if self._pallas:
                 with suppress(CandidateError):  # `prepare` will meet the same fault, and know whose it is.
-                    self._call("precompile", [dict(c) for at in passing if (c := cells[at].config)], timeout=SETUP_SECONDS)
+                    self._call(
+                        "precompile",
+                        [dict(c) for at in passing if (c := cells[at].config)],
+                        timeout=SETUP_SECONDS,
+                    )
                 if not self._process:
                     self._call("begin", self._spec, problem, timeout=SETUP_SECONDS)
         except CandidateError as error:

@@ -4,12 +4,13 @@ Arrays are [batch, heads, sequence, head_dim]. The queries are the last `seq_q` 
 """
 
 import math
+from typing import Any
 
 import triton
 import triton.language as tl
 from triton.tools.tensor_descriptor import TensorDescriptor
 
-from aeaccel_kernels import Array, Kernel
+from aeaccel_kernels import Array, Config, Kernel, Problem
 from aeaccel_kernels.builtin.spaces import space
 
 MAX_PARTIAL_BYTES = 64 * 2**20
@@ -62,7 +63,9 @@ def attention(
     acc = tl.zeros(query.shape, tl.float32)
     peak = tl.full((block_m,), -1e30, tl.float32)  # Finite, since a row may see no key of its part.
     total = tl.zeros((block_m,), tl.float32)
-    acc, peak, total = attend(acc, peak, total, query, keys, values, head, last_key, begin, middle, scale, False)
+    acc, peak, total = attend(
+        acc, peak, total, query, keys, values, head, last_key, begin, middle, scale, False
+    )
     acc, peak, total = attend(acc, peak, total, query, keys, values, head, last_key, middle, end, scale, True)
 
     if split_kv == 1:
@@ -81,7 +84,9 @@ def attention(
             total = tl.zeros((block_m,), tl.float32)
             for other in tl.static_range(split_kv):
                 level = tl.load(levels + other * all_rows + row_at, real, 0.0, cache_modifier=".cg")
-                mean = tl.load(partials + other * all_rows * head_dim + offsets, inside, 0.0, cache_modifier=".cg")
+                mean = tl.load(
+                    partials + other * all_rows * head_dim + offsets, inside, 0.0, cache_modifier=".cg"
+                )
                 new_peak = tl.maximum(peak, level)
                 decay, weight = tl.exp2(peak - new_peak), tl.exp2(level - new_peak)
                 acc = acc * decay[:, None] + mean * weight[:, None]
@@ -91,12 +96,12 @@ def attention(
             tl.store(arrived, 0)
 
 
-def programs(problem, config):
+def programs(problem: Problem, config: Config) -> tuple[int, int, int]:
     rows = problem["q_heads"] // problem["kv_heads"] * problem["seq_q"]
     return problem["batch"] * problem["kv_heads"], -(-rows // config["block_m"]), config["split_kv"]
 
 
-def launch(problem, config, out, q, k, v, *work):
+def launch(problem: Problem, config: Config, out: Any, q: Any, k: Any, v: Any, *work: Any) -> None:
     seq_q, seq_kv, head_dim = problem["seq_q"], problem["seq_kv"], problem["head_dim"]
     shape = [problem["batch"] * problem["kv_heads"], seq_kv, head_dim]
     block = [1, config["block_n"], max(16, 1 << (head_dim - 1).bit_length())]
@@ -109,21 +114,29 @@ def launch(problem, config, out, q, k, v, *work):
     )
 
 
-def output(problem):
-    return Array((problem["batch"], problem["q_heads"], problem["seq_q"], problem["head_dim"]), problem["dtype"])
+def output(problem: Problem) -> Array:
+    return Array(
+        (problem["batch"], problem["q_heads"], problem["seq_q"], problem["head_dim"]), problem["dtype"]
+    )
 
 
-def inputs(problem):
-    cache = Array((problem["batch"], problem["kv_heads"], problem["seq_kv"], problem["head_dim"]), problem["dtype"])
+def inputs(problem: Problem) -> list[Array]:
+    cache = Array(
+        (problem["batch"], problem["kv_heads"], problem["seq_kv"], problem["head_dim"]), problem["dtype"]
+    )
     return [output(problem), cache, cache]
 
 
-def scratch(problem, config):
+def scratch(problem: Problem, config: Config) -> list[Array]:
     shape = (config["split_kv"], *output(problem).shape) if config["split_kv"] > 1 else (1, 1)
-    return [Array(shape, "float32"), Array(shape[:-1], "float32"), Array(programs(problem, config)[:2], "int32")]
+    return [
+        Array(shape, "float32"),
+        Array(shape[:-1], "float32"),
+        Array(programs(problem, config)[:2], "int32"),
+    ]
 
 
-def legal(problem, config):
+def legal(problem: Problem, config: Config) -> str | None:
     if problem["dtype"] not in ("float16", "bfloat16"):
         return "the dtype must be float16 or bfloat16"
     if problem["q_heads"] % problem["kv_heads"]:
@@ -137,7 +150,7 @@ def legal(problem, config):
     return None
 
 
-def reference(xp, problem, q, k, v):
+def reference(xp: Any, problem: Problem, q: Any, k: Any, v: Any) -> Any:
     seq_q, seq_kv = problem["seq_q"], problem["seq_kv"]
     future = xp.arange(seq_kv)[None, :] > xp.arange(seq_q)[:, None] + seq_kv - seq_q
     bias = xp.where(future, -math.inf if problem["causal"] else 0.0, 0.0)
@@ -150,19 +163,19 @@ def reference(xp, problem, q, k, v):
     return xp.stack(heads, 1)
 
 
-def library(problem, q, k, v):
+def library(problem: Problem, q: Any, k: Any, v: Any) -> Any:
     from torch.nn.attention.bias import causal_lower_right
     from torch.nn.functional import scaled_dot_product_attention
 
-    masked = problem["causal"] and problem["seq_q"] > 1
+    masked = problem["causal"] and problem["seq_q"] > 1  # A single query sees every key.
     mask = causal_lower_right(problem["seq_q"], problem["seq_kv"]) if masked else None
     return scaled_dot_product_attention(q, k, v, mask, enable_gqa=problem["q_heads"] != problem["kv_heads"])
 
 
-def flops(problem):
+def flops(problem: Problem) -> float:
     hidden = problem["seq_q"] * (problem["seq_q"] - 1) // 2 if problem["causal"] else 0
     pairs = problem["seq_q"] * problem["seq_kv"] - hidden
-    return 4 * problem["batch"] * problem["q_heads"] * pairs * problem["head_dim"]
+    return 4.0 * math.prod(problem[name] for name in ("batch", "q_heads", "head_dim")) * int(pairs)
 
 
 COLUMNS = ("batch", "q_heads", "kv_heads", "head_dim", "seq_q", "seq_kv", "causal", "dtype")

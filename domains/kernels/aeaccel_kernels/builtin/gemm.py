@@ -1,10 +1,13 @@
 """A Triton GEMM with grouped tile order, split-K, ragged edges and, as a choice, bulk (TMA) loads."""
 
+import math
+from typing import Any
+
 import triton
 import triton.language as tl
 from triton.tools.tensor_descriptor import TensorDescriptor
 
-from aeaccel_kernels import Array, Kernel
+from aeaccel_kernels import Array, Config, Kernel, Problem
 from aeaccel_kernels.builtin.matmul import LINEAR
 from aeaccel_kernels.builtin.spaces import space
 
@@ -62,24 +65,24 @@ def gemm(
             tl.store(arrivals + tile, 0)
 
 
-def tiles(problem, config):
-    return -(-problem["m"] // config["block_m"]) * -(-problem["n"] // config["block_n"])
+def tiles(problem: Problem, config: Config) -> int:
+    return math.ceil(problem["m"] / config["block_m"]) * math.ceil(problem["n"] / config["block_n"])
 
 
-def launch(problem, config, out, x, weight, partials, arrivals):
+def launch(problem: Problem, config: Config, out: Any, x: Any, weight: Any, *work: Any) -> None:
     if config["tma"]:
         x = TensorDescriptor.from_tensor(x, [config["block_m"], config["block_k"]])
         weight = TensorDescriptor.from_tensor(weight, [config["block_n"], config["block_k"]])
     sizes = problem["m"], problem["n"], problem["k"]
-    gemm[tiles(problem, config), config["split_k"]](out, x, weight, partials, arrivals, *sizes, **config)
+    gemm[tiles(problem, config), config["split_k"]](out, x, weight, *work, *sizes, **config)
 
 
-def scratch(problem, config):
+def scratch(problem: Problem, config: Config) -> list[Array]:
     shape = (config["split_k"], problem["m"], problem["n"]) if config["split_k"] > 1 else (1,)
     return [Array(shape, "float32"), Array((tiles(problem, config),), "int32")]
 
 
-def legal(problem, config):
+def legal(problem: Problem, config: Config) -> str | None:
     if problem["dtype"] not in ("float16", "bfloat16"):
         return "the dtype must be float16 or bfloat16"
     if config["tma"] and problem["k"] % 8:

@@ -1,11 +1,13 @@
 """A Pallas GEMM for Hopper (Mosaic GPU): a pipeline of bulk copies feeds one warpgroup's `wgmma`."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import mosaic_gpu as plgpu
 
-from aeaccel_kernels import Kernel
+from aeaccel_kernels import Config, Kernel, Problem
 from aeaccel_kernels.builtin.matmul import DENSE, padded
 from aeaccel_kernels.builtin.spaces import space
 
@@ -13,12 +15,12 @@ from aeaccel_kernels.builtin.spaces import space
 LAYOUT = (plgpu.TilingTransform((8, 64)), plgpu.SwizzleTransform(128))
 
 
-def launch(problem, config, x, weight):
+def launch(problem: Problem, config: Config, x: Any, weight: Any) -> Any:
     block_m, block_n, block_k = config["block_m"], config["block_n"], config["block_k"]
     x, weight = padded(x, block_m, block_k), padded(weight, block_k, block_n)
 
-    def multiply(x_ref, weight_ref, row, col, acc):
-        def step(_, x_tile, weight_tile):
+    def multiply(x_ref: Any, weight_ref: Any, row: Any, col: Any, acc: Any) -> Any:
+        def step(_: Any, x_tile: Any, weight_tile: Any) -> None:
             plgpu.wgmma(acc, x_tile, weight_tile)
             plgpu.wgmma_wait(1)  # One product stays in flight, so its buffers are released a step late.
 
@@ -33,12 +35,14 @@ def launch(problem, config, x, weight):
         )(x_ref, weight_ref)
         return acc[...].astype(x.dtype)
 
-    def body(x_ref, weight_ref, out_ref, out_tile):
+    def body(x_ref: Any, weight_ref: Any, out_ref: Any, out_tile: Any) -> None:
         row, col = jax.lax.axis_index("row"), jax.lax.axis_index("col")
         accumulator = plgpu.ACC((block_m, block_n), jnp.float32)
         out_tile[...] = pl.run_scoped(lambda acc: multiply(x_ref, weight_ref, row, col, acc), accumulator)
         plgpu.commit_smem()
-        plgpu.copy_smem_to_gmem(out_tile, out_ref.at[pl.ds(row * block_m, block_m), pl.ds(col * block_n, block_n)])
+        plgpu.copy_smem_to_gmem(
+            out_tile, out_ref.at[pl.ds(row * block_m, block_m), pl.ds(col * block_n, block_n)]
+        )
         plgpu.wait_smem_to_gmem(0)
 
     out = plgpu.kernel(
@@ -52,7 +56,7 @@ def launch(problem, config, x, weight):
     return out[: problem["m"], : problem["n"]]
 
 
-def legal(problem, config):
+def legal(problem: Problem, config: Config) -> str | None:
     return None if problem["dtype"] in ("float16", "bfloat16") else "the dtype must be float16 or bfloat16"
 
 

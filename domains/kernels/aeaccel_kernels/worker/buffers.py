@@ -37,7 +37,10 @@ class Buffers:
         rng = np.random.default_rng()
         torch.manual_seed(int(rng.integers(2**62)))
         stacks = [_random(array, count, rng) for array in arrays]
-        sets = [[_one(stack, at, array) for stack, array in zip(stacks, arrays, strict=True)] for at in range(count)]
+        sets = [
+            [_one(stack, at, array) for stack, array in zip(stacks, arrays, strict=True)]
+            for at in range(count)
+        ]
         self.sample = [sets[at % count] for at in range(1 - launches, 1)]
         # The warm-up sees other values than the checked launch, so that a stale result cannot pass.
         self.warm_up = sets[1]

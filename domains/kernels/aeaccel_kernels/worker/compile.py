@@ -14,7 +14,9 @@ from aeaccel_kernels.kernel import Config, Kernel, Problem, load_kernel
 from aeaccel_kernels.worker.failures import attempt
 
 
-def compile_config(spec: str, device: dict[str, Any], config: Config, problems: list[Problem]) -> list[dict[str, Any]]:
+def compile_config(
+    spec: str, device: dict[str, Any], config: Config, problems: list[Problem]
+) -> list[dict[str, Any]]:
     """For each problem, the resources that the config needs, or why it cannot be built."""
     kernel = load_kernel(spec)
     build = TritonBuilder(Device(**device)).build if kernel.backend == "triton" else lower_pallas
@@ -64,8 +66,8 @@ class TritonBuilder:
         if not used:
             raise CandidateError(Outcome.INVALID, "launch started no Triton kernel")
         most = {name: max(each[name] for each in used) for name in used[0]}
-        if most["shared_bytes"] > self._device.shared_bytes:
-            cause = f"needs {most['shared_bytes']} bytes of shared memory; the device has {self._device.shared_bytes}"
+        if most["shared_bytes"] > (limit := self._device.shared_bytes):
+            cause = f"needs {most['shared_bytes']} bytes of shared memory; the device has {limit}"
             return {**most, "outcome": Outcome.INVALID.value, "cause": cause}
         return most
 
@@ -78,20 +80,27 @@ def resources(binary: Any) -> dict[str, int]:
     cubin = binary.metadata_group[f"{binary.name}.cubin"]
     command = [triton.knobs.nvidia.cuobjdump.path, "--dump-resource-usage", cubin]
     usage = dict(re.findall(r"(REG|STACK):(\d+)", subprocess.check_output(command, text=True)))
-    return {"shared_bytes": binary.metadata.shared, "registers": int(usage["REG"]), "spill_bytes": int(usage["STACK"])}
+    return {
+        "shared_bytes": binary.metadata.shared,
+        "registers": int(usage["REG"]),
+        "spill_bytes": int(usage["STACK"]),
+    }
 
 
-def lower_pallas(kernel: Kernel, problem: Problem, config: Config, platform: str = "cuda") -> dict[str, Any]:
-    """Lowering rejects illegal tiles and excess shared memory. Machine code is made only beside a GPU."""
+def lower_pallas(kernel: Kernel, problem: Problem, config: Config) -> dict[str, Any]:
+    """Lowering rejects illegal tiles and, for a GPU, excess shared memory. It makes no machine code."""
     import jax
 
+    platform = "tpu" if kernel.backend == "pallas-tpu" else "cuda"
     inputs = [jax.ShapeDtypeStruct(array.shape, array.dtype) for array in kernel.inputs(problem)]
-    jax.jit(functools.partial(kernel.launch, problem, config)).trace(*inputs).lower(lowering_platforms=(platform,))
+    jax.jit(functools.partial(kernel.launch, problem, config)).trace(*inputs).lower(
+        lowering_platforms=(platform,)
+    )
     return {}
 
 
-def warm_up() -> None:
-    """On first use Triton hashes its installation and imports torch. Done before forking, that is paid once."""
+def warm_triton() -> None:
+    """On first use Triton hashes its installation and imports torch. Before forking, that is paid once."""
     from triton.runtime.cache import triton_key
     from triton.runtime.jit import mangle_type
 

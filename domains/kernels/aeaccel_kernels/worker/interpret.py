@@ -45,6 +45,7 @@ def _run_pallas(kernel: Kernel, problem: Problem, config: Config, inputs: list[A
 
     # Public from JAX 0.11 on.
     from jax._src.pallas.mosaic_gpu.interpret.params import force_gpu_interpret_mode
+    from jax.experimental.pallas.tpu import force_tpu_interpret_mode
 
-    with force_gpu_interpret_mode():
+    with force_tpu_interpret_mode() if kernel.backend == "pallas-tpu" else force_gpu_interpret_mode():
         return np.asarray(kernel.launch(problem, config, *map(jnp.asarray, inputs)))

@@ -1,0 +1,119 @@
+"""`aeaccel kernels`: check and time kernels over shapes and configs."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import aeaccel
+
+app = typer.Typer(
+    help="Check and time Triton and Pallas kernels over shapes and configs.", no_args_is_help=True
+)
+
+KernelName = Annotated[
+    str,
+    typer.Argument(
+        help="gemm, attention, pallas-gemm, pallas-gemm-tpu, or a Python file that defines KERNEL."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Unsafe = Annotated[bool, typer.Option("--unsafe-no-sandbox", help="Compile and measure without the sandbox.")]
+
+
+@app.command()
+def check(kernel: KernelName, as_json: Json = False, unsafe: Unsafe = False) -> None:
+    """Compile every config for an H100 and run it in the interpreter. Needs no GPU."""
+    from aeaccel_kernels import cascade
+    from aeaccel_kernels.summary import count_outcomes
+
+    summary = count_outcomes(cascade.check(kernel, unsafe=unsafe))
+    _print({"kernel": kernel, **summary}, as_json)
+    # A config may be invalid, as when it is too large. None may be wrong.
+    if summary["outcomes"].keys() - {"invalid"} != {"ok"}:
+        raise typer.Exit(1)
+
+
+@app.command()
+def sweep(
+    kernel: KernelName,
+    shapes: Annotated[
+        Path | None,
+        typer.Option(help="A CSV file of problems. Default: those of the kernel's embedded table."),
+    ] = None,
+    dtype: Annotated[
+        str | None, typer.Option(help="For shapes with no dtype column. Default: bfloat16.")
+    ] = None,
+    sample: Annotated[
+        int | None, typer.Option(min=1, help="Time only so many shapes, from both splits.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Decides the sample and the order of the shapes.")] = 0,
+    out: Annotated[
+        Path | None, typer.Option(help="The table (.csv.gz) to write or resume. Default: one in your cache.")
+    ] = None,
+    max_time: Annotated[
+        str | None, typer.Option(help="Stop after so long, such as 9m. Run again to resume.")
+    ] = None,
+    timeout: Annotated[str, typer.Option(help="How long one config may take on one shape.")] = "30s",
+    gpu: Annotated[int | None, typer.Option(help="The GPU to lease. Default: the first free one.")] = None,
+    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Try failed cells again.")] = False,
+    as_json: Json = False,
+    unsafe: Unsafe = False,
+) -> None:
+    """Time every config of a kernel on every shape, on a GPU."""
+    from aeaccel_kernels.kernel import load_kernel
+    from aeaccel_kernels.shapes import embedded_shapes, read_shapes, sample_shapes
+    from aeaccel_kernels.summary import summarise_table
+    from aeaccel_kernels.sweep import live, run_with_progress
+
+    deadline = time.monotonic() + (_seconds("--max-time", max_time) if max_time else float("inf"))
+    timeout_s = _seconds("--timeout", timeout)
+    if out and not (out.name.endswith(".csv.gz") and out.parent.is_dir()):
+        raise aeaccel.InputError(f"{out}: --out must name a .csv.gz file in a folder that exists.")
+    chosen = read_shapes(shapes, load_kernel(kernel), dtype) if shapes else embedded_shapes(kernel, dtype)
+    chosen = sample_shapes(chosen, sample or len(chosen), seed)
+    with live(kernel, out, gpu, timeout_s, unsafe) as table:
+        if retry_failed:
+            table.forget_failures()
+        left = run_with_progress(table, [table.cells(shape) for shape in chosen], deadline)
+    state = {"state": "stopped" if left else "finished", "problems_left": left, "table": str(table.path)}
+    _print(state | summarise_table(table.timings), as_json)
+    if not left and not any(cell.config and cell.time_ms for cell in table.timings.cells):
+        raise aeaccel.RunError(
+            "no config gave a time. Mend the causes above, and run again with --retry-failed."
+        )
+
+
+@app.command()
+def show(
+    table: Annotated[
+        str, typer.Argument(help="A sweep's table, or gemm, attention or pallas-gemm.")
+    ] = "gemm",
+    as_json: Json = False,
+) -> None:
+    """Summarise a timing table. A kernel's name stands for its embedded H100 table."""
+    from aeaccel_kernels.summary import summarise_table
+    from aeaccel_kernels.table import embedded_table, read_timings
+
+    path = embedded_table(table) or Path(table)
+    _print({"table": str(path)} | summarise_table(read_timings(path)), as_json)
+
+
+def _seconds(option: str, text: str) -> float:
+    try:
+        seconds = aeaccel.parse_duration(text)
+    except ValueError as error:
+        raise aeaccel.InputError(f"{option}: {error}") from None
+    if seconds <= 0:
+        raise aeaccel.InputError(f"{option} must be above 0.")
+    return seconds
+
+
+def _print(summary: dict[str, Any], as_json: bool) -> None:
+    from aeaccel_kernels.summary import lines
+
+    if as_json:
+        return aeaccel.print_json(summary)
+    for line in lines(summary):
+        aeaccel.say(line)
