@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -100,7 +99,7 @@ def _literals(source: Source) -> tuple[Literal, ...]:
             continue
         if isinstance(node, ast.expr) and (value := number(node)) is not None:
             role = Role.REAL if isinstance(value, float) else role
-            if _is_tunable(value, role) and source.may_change(*source.span(node)):
+            if _is_tunable(value, role, parent) and source.may_change(*source.span(node)):
                 value = -value if sign is not None and source.text[sign] == "-" else value
                 found.append(
                     Literal(source.path, *source.span(node), value, role, sign, _is_tight(node, parent))
@@ -113,8 +112,9 @@ def _literals(source: Source) -> tuple[Literal, ...]:
     return tuple(sorted(found, key=lambda literal: literal.start))
 
 
-def _is_tunable(value: float, role: Role) -> bool:
-    if role is Role.FIXED or not abs(value) < 1e15 or not math.isfinite(value):
+def _is_tunable(value: float, role: Role, parent: ast.AST) -> bool:
+    is_hinge = value == 0 and isinstance(parent, ast.Call) and callee(parent) in ("max", "maximum")
+    if role is Role.FIXED or is_hinge or abs(value) >= 1e15:
         return False
     return role is not Role.INTEGER or abs(value) > 1
 

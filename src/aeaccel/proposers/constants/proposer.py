@@ -18,6 +18,9 @@ from aeaccel.records import Record, Sample
 FIRST_GENERATIONS, MAX_GENERATIONS = 8, 64
 PATIENCE = 3
 """Jobs in a row without a gain that end a search."""
+LEADERS = 3
+LONG_SHOTS = 0.05
+"""The chance that a parent behind the leaders is fitted all the same."""
 SLOTS = 256
 """Structures share this many places in the store, which bounds the space that their covariances take."""
 
@@ -49,6 +52,7 @@ class Constants:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._busy: set[str] = set()
+        self._leaders: list[tuple[int, float]] = []
 
     async def propose(self, sample: Sample, rng: random.Random) -> Proposal | None:
         parent = sample.parent
@@ -60,6 +64,8 @@ class Constants:
         progress = self._load(structure)
         if progress is None or score > progress.best:
             progress = Progress(structure, score, math.ceil(allowance.cases / 4))
+        if not self._is_promising(parent, progress) and rng.random() > LONG_SHOTS:
+            return None
         if progress.restarts > len(template.literals) // MAX_AXES + 1:
             return None
         if progress.search is None and score < progress.best:
@@ -78,7 +84,14 @@ class Constants:
         return Proposal(template.child(result.values), description, cost=result.cost + 1)
 
     def observe(self, record: Record) -> None:
-        """All that a fit learns is saved when its job ends."""
+        if record.evaluation.score is not None:
+            standing = len(record.evaluation.stages), record.evaluation.score
+            self._leaders = sorted({*self._leaders, standing})[-LEADERS:]
+
+    def _is_promising(self, parent: Record, progress: Progress) -> bool:
+        """A fit is dear. It goes to the leaders, and to code whose numbers nothing has fitted yet."""
+        leads = (len(parent.evaluation.stages), progress.best) >= min(self._leaders, default=(0, FAILED))
+        return leads or parent.proposer not in ("seed", "constants", "syntax")
 
     def _load(self, structure: str) -> Progress | None:
         saved: dict[str, Any] | None = self._context.load(_slot(structure))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import random
 from collections.abc import Sequence
 
@@ -9,7 +10,7 @@ from aeaccel.program.blocks import Program
 from aeaccel.proposers.source import sources
 from aeaccel.proposers.syntax.material import Material
 from aeaccel.proposers.syntax.memory import Memory
-from aeaccel.proposers.syntax.sites import Survey, survey
+from aeaccel.proposers.syntax.sites import Expression, Survey, survey
 from aeaccel.records import Record
 
 
@@ -20,7 +21,7 @@ class Draft:
         self.program, self.donor, self.rng = program, donor, rng
         self._terms, self._memory = tuple(terms), memory
         own = self._surveys(program)
-        self.expressions = [site for found in own for site in found.expressions]
+        self.expressions = [site for found in own for site in found.expressions if not _is_frame(site, found)]
         self.statements = [site for found in own for site in found.statements]
         self.numeric = {node for found in own for _, node in found.material}
         self.material = Material(terms, own, memory, rng)
@@ -34,3 +35,9 @@ class Draft:
 
     def _surveys(self, program: Program) -> list[Survey]:
         return [survey(source, self._terms) for source in sources(program)]
+
+
+def _is_frame(site: Expression, found: Survey) -> bool:
+    """`total` and `total + term` hold a sum together. Changing them would lose the terms before."""
+    node = site.node.left if isinstance(site.node, ast.BinOp) and site.node is site.root else site.node
+    return isinstance(node, ast.Name) and node.id in found.running

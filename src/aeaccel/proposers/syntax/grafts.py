@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from aeaccel.program.blocks import Program
@@ -51,6 +51,19 @@ class Plan:
     program: Program
     grafts: list[Graft]
     borrowed: bool = False
+    joint: bool = False
+    """Fit all the weights at once, if the score turns out to be smooth in them."""
+
+    def trial(self, weights: Sequence[float]) -> Program:
+        return splice(self.program, [graft.trial(w) for graft, w in zip(self.grafts, weights, strict=True)])
+
+    def child(self, weights: Sequence[float]) -> Program:
+        pairs = zip(self.grafts, weights, strict=True)
+        return splice(self.program, [graft.final(w) for graft, w in pairs if w != graft.origin])
+
+    @property
+    def origins(self) -> list[float]:
+        return [graft.origin for graft in self.grafts]
 
 
 @dataclass(frozen=True)
@@ -79,6 +92,14 @@ def _weighted(term: ast.expr) -> ast.expr:
     return weight if number(term) == 1 else ast.BinOp(weight, ast.Mult(), term)
 
 
+def _leftmost(value: ast.expr) -> tuple[ast.expr, ast.BinOp | None]:
+    """The first factor of a product, and the operation that it is part of."""
+    product = None
+    while isinstance(value, ast.BinOp) and isinstance(value.op, ast.Mult | ast.Div):
+        value, product = value.left, value
+    return value, product
+
+
 def _update(node: ast.stmt) -> tuple[str, float, ast.expr] | None:
     """The name, weight and term of `name += weight * term`, however that is spelled."""
     match node:
@@ -89,19 +110,13 @@ def _update(node: ast.stmt) -> tuple[str, float, ast.expr] | None:
                 return None
         case _:
             return None
-    first, product = value, None
-    while isinstance(first, ast.BinOp) and isinstance(first.op, ast.Mult | ast.Div):
-        first, product = first.left, first
-    weight = number(first)
-    if not isinstance(weight, float) or not weight:
-        return None
-    multiplies = product is not None and isinstance(product.op, ast.Mult)
-    term = (
-        substitute(value, product, product.right)
-        if product and multiplies
-        else substitute(value, first, literal(1.0))
-    )
-    return name, -weight if isinstance(op, ast.Sub) else weight, term
+    first, product = _leftmost(value)
+    sign, weight = -1.0 if isinstance(op, ast.Sub) else 1.0, number(first)
+    if weight is None:
+        return name, sign, value
+    if product and isinstance(product.op, ast.Mult):
+        return name, sign * weight, substitute(value, product, product.right)
+    return name, sign * weight, substitute(value, first, literal(1.0))
 
 
 def _totals(draft: Draft) -> Iterator[tuple[_Total | Statement, float]]:
@@ -151,7 +166,7 @@ def _choose_total(draft: Draft) -> tuple[Draft, _Total] | None:
 
 def _updates(sites: list[Statement]) -> Iterator[tuple[Statement, str, float, Term]]:
     for site in sites:
-        if update := _update(site.node):
+        if (update := _update(site.node)) and update[1] and site.after.get(update[0]) is Kind.REAL:
             name, weight, tree = update
             yield site, name, weight, Term(tree, "", ())
 
@@ -198,26 +213,55 @@ def borrow(draft: Draft) -> Plan | None:
 
 def reweigh(draft: Draft) -> Plan | None:
     """Drop the terms that no longer earn their place, and move the weights of the others."""
+    grafts = _present(draft, BATCH)
+    return Plan(draft.program, grafts) if grafts else None
+
+
+def regress(draft: Draft) -> Plan | None:
+    """New terms together with the present ones, whose place they may take."""
+    plan = add(draft)
+    if plan is None:
+        return None
+    draft = draft.of(plan.program)
+    starts = [graft for site in draft.statements if (graft := _start(site))]
+    return Plan(plan.program, [*plan.grafts, *starts[-1:], *_present(draft, 2 * BATCH)], joint=True)
+
+
+def _present(draft: Draft, count: int) -> list[Graft]:
+    """Some of the program's own weighted terms."""
     grafts = []
     for site, name, weight, term in _updates(draft.statements):
         if len(site.siblings) > 1 and site.node.lineno == site.node.end_lineno and name in site.scope:
             total = _Total(site, site.lines[0], site.indent, name)
             graft = total.graft(term, abs(weight) / 2, isinstance(site.node, ast.Assign))
-            rest = site.source.text[site.source.span(site.node)[1] : site.lines[1]]
-            grafts.append(
-                replace(graft, without=site.replaced(), frame=(graft.frame[0], rest), origin=weight)
-            )
-    return Plan(draft.program, draft.rng.sample(grafts, min(BATCH, len(grafts)))) if grafts else None
+            frame = graft.frame[0], site.source.text[site.source.span(site.node)[1] : site.lines[1]]
+            grafts.append(replace(graft, without=site.replaced(), frame=frame, origin=weight))
+    return draft.rng.sample(grafts, min(count, len(grafts)))
+
+
+def _start(site: Statement) -> Graft | None:
+    """The number that a total starts from, as the weight of a constant term."""
+    match site.node:
+        case ast.Assign([ast.Name()], value) if isinstance(origin := number(value), float) and site.function:
+            zero = Edit(site.source.path, *site.source.span(value), "0.0")
+            return Graft(zero, ("", ""), expression(HOLE), Term(literal(1.0), "", ()), 1.0, origin)
+    return None
 
 
 def inlay(draft: Draft) -> Plan | None:
     """Shift or scale values inside expressions, at most one to a line."""
-    sites = [site for site in draft.expressions if site.kind is Kind.REAL and site.function]
+    sites = [site for site in draft.expressions if site.kind is Kind.REAL and _is_inner(site)]
     grafts: dict[ast.expr, Graft] = {}
     for site in draft.rng.sample(sites, min(len(sites), 2 * BATCH)):
         if site.root not in grafts and len(grafts) < BATCH and (graft := _inlaid(draft, site)):
             grafts[site.root] = graft
     return Plan(draft.program, list(grafts.values())) if grafts else None
+
+
+def _is_inner(site: Expression) -> bool:
+    """Not the weight or the whole of a term, which other moves must still be able to read."""
+    leads = site.node.col_offset == site.root.col_offset
+    return bool(site.function) and not (leads and number(_leftmost(site.root)[0]) is not None)
 
 
 def _inlaid(draft: Draft, site: Expression) -> Graft | None:
@@ -236,7 +280,8 @@ def _inlaid(draft: Draft, site: Expression) -> Graft | None:
 
 
 PLANS: dict[str, tuple[Callable[[Draft], Plan | None], float]] = {
-    "add": (add, 20.0),
+    "add": (add, 8.0),
+    "regress": (regress, 24.0),
     "borrow": (borrow, 3.0),
     "reweigh": (reweigh, 4.0),
     "inlay": (inlay, 2.0),

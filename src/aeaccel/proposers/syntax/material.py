@@ -76,19 +76,24 @@ class Material:
         self._atoms = [_offered(term) for term in terms]
         self._odds = 0.25 if terms else 1.0
         self._numbers: list[float] = []
+        self._running: set[str] = set()
         for found in surveys:
+            self._running |= found.running
             atoms, numbers = _pieces(found)
             self._atoms += [Atom(a.text, a.needs, a.odds * self._odds, a.function) for a in atoms]
             self._numbers += numbers
 
     def at(self, place: Place, without: str = "") -> Palette | None:
-        """The part that is in scope at a place and does not use the name `without`."""
+        """The part that is in scope at a place. A total that fed on itself would be hard to read."""
         function = place.function.name if place.function else ""
-        names = [Atom(n, frozenset([n]), self._odds) for n, kind in place.scope.items() if kind in NUMBERS]
+        names = [name for name, kind in place.scope.items() if kind in NUMBERS]
+        # A name in capitals is a constant, which a weight can stand in for.
+        named = [Atom(n, frozenset([n]), self._odds * (0.2 if n.isupper() else 2.0)) for n in names]
+        barred = self._running | {without}
         usable = {
             atom.text: atom.odds * self._memory.tally.rate(atom.text)
-            for atom in reversed([*self._atoms, *names])
-            if atom.function in (None, function) and without not in atom.needs and place.has(atom.needs)
+            for atom in reversed([*self._atoms, *named])
+            if atom.function in (None, function) and barred.isdisjoint(atom.needs) and place.has(atom.needs)
         }
         return Palette(usable, self._numbers, _dialect(place), self._memory, self._rng) if usable else None
 
@@ -171,19 +176,18 @@ def _pieces(found: Survey) -> tuple[list[Atom], list[float]]:
     for function, node in found.material:
         if value := number(node):
             numbers.append(float(f"{abs(value):.2g}"))
-        elif not isinstance(node, ast.Name) and not _is_weighted(node) and (names := needs(node)):
-            text = ast.unparse(node)
-            if len(text) <= MAX_ATOM_CHARS and not any(map(_has_effect, ast.walk(node))):
-                atoms.append(
-                    Atom(text, names, 0.5 if isinstance(node, ast.BinOp | ast.Call) else 1.0, function)
-                )
+        elif not isinstance(node, ast.Name) and not _is_dressed(node) and (names := needs(node)):
+            text, parts = ast.unparse(node), list(ast.walk(node))
+            if len(text) <= MAX_ATOM_CHARS and not any(map(_has_effect, parts)):
+                steps = sum(isinstance(part, ast.BinOp | ast.Call) for part in parts)
+                atoms.append(Atom(text, names, 0.4**steps, function))
     return atoms, numbers
 
 
-def _is_weighted(node: ast.expr) -> bool:
-    """`0.3 * x` adds nothing to `x` as material."""
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div):
-        return number(node.left) is not None or _is_weighted(node.left)
+def _is_dressed(node: ast.expr) -> bool:
+    """`0.3 * x` and `x - 2` add nothing to `x` as material."""
+    if isinstance(node, ast.BinOp) and not isinstance(node.op, ast.Pow):
+        return number(node.left) is not None or number(node.right) is not None or _is_dressed(node.left)
     return isinstance(node, ast.UnaryOp)
 
 

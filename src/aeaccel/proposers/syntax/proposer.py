@@ -15,7 +15,7 @@ from aeaccel.proposers.syntax.grafts import MAX_LINE_CHARS, PLANS, Graft, Plan
 from aeaccel.proposers.syntax.memory import Memory, Tally
 from aeaccel.proposers.syntax.moves import MOVES
 from aeaccel.proposers.syntax.trees import expression
-from aeaccel.proposers.syntax.weigh import Verdict, child, weigh
+from aeaccel.proposers.syntax.weigh import Verdict, weigh
 from aeaccel.records import Record, Sample
 
 ATTEMPTS = 12
@@ -97,12 +97,12 @@ class Syntax:
         ]
         if not changes:
             return Proposal(None, "no term helped", cost=cost)
-        program = child(plan, [verdict.weight for verdict in verdicts])
+        program = plan.child([verdict.weight for verdict in verdicts])
         return Proposal(program, "; ".join(changes), notes={"move": name}, cost=cost + 1)
 
     def _learn(self, name: str, plan: Plan, verdicts: list[Verdict], cost: float) -> None:
         memory = self._memory
-        memory.tally.add(f"plan {name}", self._reward(sum(verdict.gain for verdict in verdicts)), cost)
+        memory.tally.add(f"plan {name}", self._reward(max(verdict.gain for verdict in verdicts)), cost)
         for graft, verdict in zip(plan.grafts, verdicts, strict=True):
             term = graft.term
             for key in (f"shape {term.shape}", *term.atoms) if term.shape else ():

@@ -74,6 +74,8 @@ class Survey:
     statements: list[Statement] = field(default_factory=list)
     material: list[tuple[str, ast.expr]] = field(default_factory=list)
     """Numeric expressions, in or near the blocks, each with the name of its function."""
+    running: set[str] = field(default_factory=set)
+    """Variables that are updated from their own value."""
 
 
 @lru_cache(maxsize=128)
@@ -184,6 +186,8 @@ class _Walker:
             value = ast.BinOp(target, node.op, node.value) if isinstance(node, ast.AugAssign) else node.value
             if isinstance(target, ast.Name):
                 after[target.id] = self._assigned(target.id, value, scope)
+                if isinstance(value, ast.BinOp) and getattr(value.left, "id", None) == target.id:
+                    self._found.running.add(target.id)
             else:
                 after.update({name: self._usage.of_name(name) for name in sorted(stored(target))})
         return after

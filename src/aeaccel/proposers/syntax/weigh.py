@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
-from aeaccel.program.blocks import Program
 from aeaccel.proposers.objective import FAILED, Allowance, Objective
-from aeaccel.proposers.source import splice
 from aeaccel.proposers.syntax.grafts import Graft, Plan
+from aeaccel.proposers.syntax.stepwise import is_smooth, stepwise
 
 if TYPE_CHECKING:
     from aeaccel.evaluation.workbench import Workbench
@@ -28,11 +28,6 @@ class Verdict:
     """The size of step that the search ended on, if it had any effect."""
 
 
-def child(plan: Plan, weights: Sequence[float]) -> Program:
-    pairs = zip(plan.grafts, weights, strict=True)
-    return splice(plan.program, [graft.final(weight) for graft, weight in pairs if weight != graft.origin])
-
-
 def weigh(
     workbench: Workbench, plan: Plan, known: Sequence[float], size_penalty: float, allowance: Allowance
 ) -> tuple[list[Verdict], float]:
@@ -40,35 +35,51 @@ def weigh(
     objective = Objective(workbench, allowance)
     cases = random.Random(allowance.seed).sample(objective.cases, allowance.cases)
     screen = cases[: math.ceil(_SCREEN_SHARE * len(cases))]
-    sound = _sound(plan.grafts, lambda grafts: objective(_trial(plan, grafts, {}), screen), objective)
-    if sound and known:
-        objective.expect(_trial(plan, sound, {}), known)
-    weights: dict[Graft, float] = {}
-    verdicts = {graft: Verdict(graft.origin) for graft in plan.grafts}
-    for graft in sound:
+    sound = replace(plan, grafts=_sound(plan, objective, screen))
+    if known:
+        objective.expect(sound.trial(sound.origins), known)
 
-        def score(weight: float, on: Sequence[int] = screen, graft: Graft = graft) -> float:
-            return (
-                FAILED if objective.late else objective(_trial(plan, sound, {**weights, graft: weight}), on)
-            )
+    def score(weights: Sequence[float], on: Sequence[int]) -> float:
+        return FAILED if objective.late else objective(sound.trial(weights), on)
 
-        length = child(plan, [1.5 if one is graft else one.origin for one in plan.grafts]).size
-        length -= child(plan, [0.0 if one is graft else one.origin for one in plan.grafts]).size
-        verdicts[graft] = _judge(graft, score, cases, len(screen), size_penalty * length)
-        weights[graft] = verdicts[graft].weight
-    return list(verdicts.values()), workbench.cost
+    def price(weights: Sequence[float]) -> float:
+        return size_penalty * sound.child(weights).size
 
-
-def _trial(plan: Plan, grafts: Sequence[Graft], weights: dict[Graft, float]) -> Program:
-    return splice(plan.program, [graft.trial(weights.get(graft, graft.origin)) for graft in grafts])
+    scales = [graft.scale for graft in sound.grafts]
+    if plan.joint and is_smooth(partial(score, on=screen), sound.origins, scales):
+        weights, gain = stepwise(partial(score, on=cases), price, sound.origins, scales)
+        verdicts = [Verdict(weight, gain * bool(weight), abs(weight)) for weight in weights]
+    else:
+        verdicts = _in_turn(sound, score, price, cases, len(screen))
+    found = dict(zip(sound.grafts, verdicts, strict=True))
+    return [found.get(graft, Verdict(graft.origin)) for graft in plan.grafts], workbench.cost
 
 
-def _sound(grafts: list[Graft], score: Callable[[list[Graft]], float], objective: Objective) -> list[Graft]:
+def _sound(plan: Plan, objective: Objective, cases: Sequence[int]) -> list[Graft]:
     """The grafts that run. One that does not would spoil the trials of all."""
-    if objective.late or score(grafts) != FAILED:
-        return grafts
-    halves = (grafts[: len(grafts) // 2], grafts[len(grafts) // 2 :]) if len(grafts) > 1 else ()
-    return [graft for half in halves for graft in _sound(half, score, objective)]
+    if objective.late or objective(plan.trial(plan.origins), cases) != FAILED:
+        return plan.grafts
+    middle = len(plan.grafts) // 2
+    halves = (plan.grafts[:middle], plan.grafts[middle:]) if middle else ()
+    return [graft for half in halves for graft in _sound(replace(plan, grafts=half), objective, cases)]
+
+
+def _in_turn(
+    plan: Plan, score: Callable[..., float], price: Callable[..., float], cases: list[int], screened: int
+) -> list[Verdict]:
+    weights, verdicts = plan.origins, []
+    for at, graft in enumerate(plan.grafts):
+
+        def moved(weight: float, at: int = at) -> list[float]:
+            return [*weights[:at], weight, *weights[at + 1 :]]
+
+        if plan.joint and not graft.term.shape:
+            verdicts.append(Verdict(graft.origin))
+            continue
+        length = price(moved(1.5)) - price(moved(0.0))
+        verdicts.append(_judge(graft, lambda w, on: score(moved(w), on), cases, screened, length))
+        weights[at] = verdicts[-1].weight
+    return verdicts
 
 
 def _judge(
@@ -87,7 +98,7 @@ def _judge(
 
     if graft.origin and (gain := race(0.0, price)) is not None:
         return Verdict(0.0, gain)
-    weight, scale = line_search(score, graft.origin, graft.scale)
+    weight, scale = line_search(lambda w: score(w, cases[:screened]), graft.origin, graft.scale)
     gain = race(weight, 0.0 if graft.origin else -price) if weight != graft.origin else None
     return Verdict(weight, gain, scale) if gain else Verdict(graft.origin, 0.0, scale)
 
