@@ -58,8 +58,9 @@ class Atom:
 @dataclass(frozen=True)
 class Term:
     tree: ast.expr
-    shape: str
-    atoms: tuple[str, ...]
+    shape: str = ""
+    atoms: tuple[str, ...] = ()
+    """What it was made of, if it is new."""
 
     @property
     def text(self) -> str:
@@ -95,7 +96,7 @@ class Material:
             for atom in reversed([*self._atoms, *named])
             if atom.function in (None, function) and barred.isdisjoint(atom.needs) and place.has(atom.needs)
         }
-        return Palette(usable, self._numbers, _dialect(place), self._memory, self._rng) if usable else None
+        return Palette(usable, self._numbers, dialect(place), self._memory, self._rng) if usable else None
 
 
 @dataclass(frozen=True)
@@ -151,8 +152,8 @@ class Palette:
         known = self.memory.scales
         typical = statistics.median(known.values()) if known else 1.0
         sized = term.atoms[:1] if "/" in term.shape or "(b" in term.shape else term.atoms
-        guess = typical * math.prod(known.get(atom, typical) / typical for atom in sized)
-        return known.get(term.text, typical if ">" in term.shape[:3] else guess)
+        guess = typical * math.prod((self.memory.scale(atom) or typical) / typical for atom in sized)
+        return self.memory.scale(term.text) or (typical if term.shape.startswith("a >") else guess)
 
     def _spelled(self, shape: str) -> str:
         module = self.dialect.module
@@ -197,7 +198,7 @@ def _has_effect(node: ast.AST) -> bool:
     )
 
 
-def _dialect(place: Place) -> Dialect:
+def dialect(place: Place) -> Dialect:
     """With an array library at hand, values may be arrays, and only its functions take both."""
     imported = {name: module for name, module in _imports(place.source).items() if name in place.scope}
     arrays = next((name for name, module in imported.items() if module.endswith("numpy")), "")

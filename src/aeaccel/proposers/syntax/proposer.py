@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 from dataclasses import replace
 
@@ -11,9 +12,10 @@ from aeaccel.proposers.objective import Allowance
 from aeaccel.proposers.protocol import Context, Proposal, Proposer
 from aeaccel.proposers.source import sources, splice
 from aeaccel.proposers.syntax.draft import Draft
-from aeaccel.proposers.syntax.grafts import MAX_LINE_CHARS, PLANS, Graft, Plan
+from aeaccel.proposers.syntax.grafts import Graft, Plan
 from aeaccel.proposers.syntax.memory import Memory, Tally
 from aeaccel.proposers.syntax.moves import MOVES
+from aeaccel.proposers.syntax.plans import MAX_LINE_CHARS, PLANS
 from aeaccel.proposers.syntax.trees import expression
 from aeaccel.proposers.syntax.weigh import Verdict, weigh
 from aeaccel.records import Record, Sample
@@ -62,8 +64,8 @@ class Syntax:
         return (record.evaluation.score or 0.0) - self._context.settings.size_penalty * record.source.size
 
     def _reward(self, gain: float) -> float:
-        """Between 0 and 1 whatever the metric's unit, and a half for a gain like the latest ones."""
-        return gain / (gain + self._typical_gain) if gain > 0 else 0.0
+        """Whatever the metric's unit, 1 for a gain like the latest ones, and at most 4."""
+        return min(4.0, math.log2(1 + gain / (self._typical_gain or gain))) if gain > 0 else 0.0
 
     def _mutate(self, name: str, draft: Draft, parent: Record) -> Proposal | None:
         change = MOVES[name][0](draft)
@@ -108,7 +110,7 @@ class Syntax:
             for key in (f"shape {term.shape}", *term.atoms) if term.shape else ():
                 memory.tally.add(key, self._reward(verdict.gain))
             if term.shape and verdict.scale:
-                memory.set_scale(term.text, verdict.scale)
+                memory.set_scale(term.text, verdict.scale / plan.unit)
         self._context.save(_KEY, {"tally": memory.tally.entries, "scales": memory.scales})
 
 

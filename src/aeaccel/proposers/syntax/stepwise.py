@@ -30,6 +30,8 @@ Score = Callable[[Sequence[float]], float]
 _CURVATURE = 1e-9
 """The second difference aimed at, relative to the score: far above rounding, yet still local."""
 _RIDGE = 1e-6
+_WORTHWHILE = 1e-5
+"""A smaller relative gain is left to constant fitting."""
 _SLACK = 0.02
 """The share of the gain given up for fewer terms or fewer digits."""
 
@@ -56,7 +58,7 @@ def stepwise(
     with np.errstate(all="ignore"):
         path = list(_path(lambda weights: -score(weights.tolist()), start, np.array(scales)))
     gain = max((fitness(weights) - before for weights in path), default=0.0)
-    if not 0 < gain < math.inf:
+    if not _WORTHWHILE * abs(before) < gain < math.inf:
         return list(origins), 0.0
     enough = before + (1 - _SLACK) * gain
     shortest = next(weights for weights in reversed(path) if fitness(weights) >= enough)
