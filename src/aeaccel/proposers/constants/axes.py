@@ -59,17 +59,26 @@ def calibrate(
 ) -> list[Axis]:
     """Step each literal both ways. Leave out those that do nothing, and even out the effect of the rest."""
     base = score(values)
-    probed: list[tuple[Axis, float]] = []
+    probed: list[tuple[Axis, list[float]]] = []
     for index in rng.sample(range(len(values)), min(len(values), MAX_AXES)):
         axis = _first_guess(index, values[index])
         if late():
-            probed.append((axis, 0.0))
+            probed.append((axis, []))
         elif found := _probe(axis, values, base, score):
             probed.append(found)
-    typical = statistics.median([effect for _, effect in probed if effect] or [0.0])
+    changes = [change for _, both in probed for change in both]
+    typical = statistics.median([_size(both) for _, both in probed if both] or [0.0])
+    # Near a peak the losses along all the axes add up, so a step along all at once must be shorter.
+    near_peak = sum(change for change in changes if change > 0) < 0.1 * sum(map(abs, changes))
+    stride = len(probed) ** -0.5 if near_peak else 1.0
     return [
-        _rescale(axis, min(3.0, math.sqrt(typical / effect)) if effect else 1.0) for axis, effect in probed
+        _rescale(axis, stride * min(3.0, math.sqrt(typical / _size(both))) if both else 1.0)
+        for axis, both in probed
     ]
+
+
+def _size(changes: Sequence[float]) -> float:
+    return statistics.fmean(map(abs, changes))
 
 
 def _first_guess(index: int, value: float) -> Axis:
@@ -82,13 +91,13 @@ def _rescale(axis: Axis, factor: float) -> Axis:
     return axis if isinstance(axis.origin, int) else replace(axis, scale=axis.scale * factor)
 
 
-def _probe(axis: Axis, values: Sequence[float], base: float, score: Score) -> tuple[Axis, float] | None:
-    """The axis at a scale where a step matters and works, and the mean size of its effect."""
+def _probe(axis: Axis, values: Sequence[float], base: float, score: Score) -> tuple[Axis, list[float]] | None:
+    """The axis at a scale where a step matters and works, and the changes in score that the steps made."""
     for _ in range(2):
         moved = {axis.value(x, 0.1) for x in (-1.0, 1.0)} - {axis.origin}
         scores = [score([*values[: axis.index], value, *values[axis.index + 1 :]]) for value in sorted(moved)]
-        effects = [abs(result - base) for result in scores if result != FAILED]
-        if any(effects):
-            return axis, statistics.fmean(effects)
-        axis = replace(axis, scale=axis.scale * (5.0 if effects else 0.1))
+        changes = [result - base for result in scores if result != FAILED]
+        if any(changes):
+            return axis, changes
+        axis = replace(axis, scale=axis.scale * (5.0 if changes else 0.1))
     return None

@@ -63,7 +63,7 @@ class Constants:
         allowance = Allowance.of(self._context, parent, rng.getrandbits(64))
         progress = self._load(structure)
         if progress is None or score > progress.best:
-            progress = Progress(structure, score, math.ceil(allowance.cases / 4))
+            progress = Progress(structure, score, math.ceil(allowance.cases / 8))
         if not self._is_promising(parent, progress) and rng.random() > LONG_SHOTS:
             return None
         if progress.restarts > len(template.literals) // MAX_AXES + 1:

@@ -13,7 +13,8 @@ from functools import lru_cache
 from aeaccel.proposers.source import Source, callee, number
 from aeaccel.proposers.syntax.kinds import NUMBERS
 from aeaccel.proposers.syntax.memory import Memory
-from aeaccel.proposers.syntax.sites import Place, Survey
+from aeaccel.proposers.syntax.sites import Place
+from aeaccel.proposers.syntax.survey import Survey
 from aeaccel.proposers.syntax.trees import expression, fill, literal, needs
 
 MAX_ATOM_CHARS = 50

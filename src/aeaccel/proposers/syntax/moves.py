@@ -47,7 +47,7 @@ def _replace(site: Expression, new: ast.expr, borrowed: bool = False) -> Change:
 def delete(draft: Draft) -> Change | None:
     """Remove a statement that no later one needs for a name."""
     site = _pick(draft, (site for site in draft.statements if _is_optional(site)))
-    return site and Change(site.replaced(), f"delete {_headline(site.node)}")
+    return Change(site.replaced(), f"delete {_headline(site.node)}") if site else None
 
 
 def _is_optional(site: Statement) -> bool:
@@ -68,7 +68,7 @@ def _headline(node: ast.stmt) -> str:
 
 def hoist(draft: Draft) -> Change | None:
     """Keep one operand in place of the whole."""
-    pair = _pick(draft, ((site, part) for site in draft.expressions for part in _operands(site)))
+    pair = _pick(draft, ((site, part) for site in draft.inner for part in _operands(site)))
     return pair and _replace(*pair)
 
 
@@ -91,7 +91,7 @@ def _operands(site: Expression) -> list[ast.expr]:
 
 def swap(draft: Draft) -> Change | None:
     """Another operator, comparison or function of the same family."""
-    pair = _pick(draft, ((site, new) for site in draft.expressions for new in _relatives(site)))
+    pair = _pick(draft, ((site, new) for site in draft.inner for new in _relatives(site)))
     return pair and _replace(*pair)
 
 
@@ -129,9 +129,7 @@ def nudge(draft: Draft) -> Change | None:
 
 def replace(draft: Draft) -> Change | None:
     """Put other material in place of a real value or a test."""
-    site = _pick(
-        draft, (s for s in draft.expressions if s.kind is not Kind.INTEGER and number(s.node) is None)
-    )
+    site = _pick(draft, (s for s in draft.inner if s.kind is not Kind.INTEGER and number(s.node) is None))
     if site is None or (palette := draft.material.at(site)) is None:
         return None
     if site.kind is Kind.TEST:
@@ -161,7 +159,7 @@ def guard(draft: Draft) -> Change | None:
 
 def cross_expression(draft: Draft) -> Change | None:
     """Put an inspiration's expression in place of one of the same kind."""
-    site = _pick(draft, (site for site in draft.expressions if number(site.node) is None))
+    site = _pick(draft, (site for site in draft.inner if number(site.node) is None))
     if site is None:
         return None
     lent = (other for found in draft.lent() for other in found.expressions if other.kind is site.kind)
@@ -183,11 +181,11 @@ def cross_statement(draft: Draft) -> Change | None:
     sites = [site for site in draft.statements if _alike(site, other) and site.has(wanted)]
     if isinstance(other.node, ast.Assign):
         site = _pick(draft, (s for s in sites if isinstance(s.node, ast.Assign) and stored(s.node) == names))
-        edit = site and site.replaced(*lines)
+        edit = site.replaced(*lines) if site else None
     else:
         site = _pick(draft, (s for s in sites if any(s.scope.get(name) in NUMBERS for name in names)))
-        edit = site and Edit(site.source.path, site.lines[0], site.lines[0], site.replaced(*lines).text)
-    return edit and Change(edit, f"borrow {lines[0]}", True)
+        edit = site.preceded(*lines) if site else None
+    return Change(edit, f"borrow {lines[0]}", True) if edit else None
 
 
 def _text(site: Statement) -> str:

@@ -12,7 +12,7 @@ from aeaccel.proposers.syntax.grafts import Graft, Plan, weighted
 from aeaccel.proposers.syntax.kinds import Kind
 from aeaccel.proposers.syntax.material import Term
 from aeaccel.proposers.syntax.sites import Expression
-from aeaccel.proposers.syntax.sums import Total, choose_total, leftmost, updates
+from aeaccel.proposers.syntax.sums import Total, choose_total, updates
 from aeaccel.proposers.syntax.trees import expression, fill, literal, needs
 
 BATCH = 6
@@ -22,7 +22,7 @@ MAX_LINE_CHARS = 100
 def add(draft: Draft) -> Plan | None:
     """New weighted terms for a returned or accumulated value."""
     total = choose_total(draft)
-    return total and _invent(total)
+    return _invent(total) if total else None
 
 
 def _invent(total: Total) -> Plan | None:
@@ -47,9 +47,10 @@ def regress(draft: Draft) -> Plan | None:
     if total is None or (plan := _invent(total)) is None:
         return None
     present = [update.graft() for update in total.updates if update.is_movable]
-    grafts = [*plan.grafts, *total.start(), *draft.rng.sample(present, min(len(present), 2 * BATCH))]
-    if all(number(graft.term.tree) is None for graft in grafts):
-        grafts.append(total.graft(Term(literal(1.0)), grafts[0].scale))
+    present = [*total.start(), *draft.rng.sample(present, min(len(present), 2 * BATCH))]
+    grafts = [*(graft for graft in plan.grafts if number(graft.term.tree) is None), *present]
+    if all(number(graft.term.tree) is None for graft in present):
+        grafts.append(total.graft(Term(literal(1.0)), plan.grafts[0].scale))
     return replace(plan, grafts=grafts, joint=True)
 
 
@@ -72,18 +73,12 @@ def reweigh(draft: Draft) -> Plan | None:
 
 def inlay(draft: Draft) -> Plan | None:
     """Shift or scale values inside expressions, at most one to a line."""
-    sites = [site for site in draft.expressions if site.kind is Kind.REAL and _is_inner(site)]
+    sites = [site for site in draft.inner if site.kind is Kind.REAL and site.function]
     grafts: dict[ast.expr, Graft] = {}
     for site in draft.rng.sample(sites, min(len(sites), 2 * BATCH)):
         if site.root not in grafts and len(grafts) < BATCH and (graft := _inlaid(draft, site)):
             grafts[site.root] = graft
     return Plan(draft.program, list(grafts.values())) if grafts else None
-
-
-def _is_inner(site: Expression) -> bool:
-    """Not the weight or the whole of a term, which other moves must still be able to read."""
-    leads = site.node.col_offset == site.root.col_offset
-    return bool(site.function) and not (leads and number(leftmost(site.root)[0]) is not None)
 
 
 def _inlaid(draft: Draft, site: Expression) -> Graft | None:

@@ -15,7 +15,7 @@ from aeaccel.proposers.syntax.grafts import Graft, weighted
 from aeaccel.proposers.syntax.kinds import Kind
 from aeaccel.proposers.syntax.material import Term, dialect
 from aeaccel.proposers.syntax.sites import Place, Statement
-from aeaccel.proposers.syntax.trees import literal, loaded, stored, substitute
+from aeaccel.proposers.syntax.trees import leftmost, literal, loaded, stored, substitute
 
 _RESULT_ODDS = 8.0
 """For the value that a function returns last, against 1 for any other."""
@@ -117,14 +117,6 @@ def _factored(value: ast.expr) -> tuple[float, ast.expr]:
     if product and isinstance(product.op, ast.Mult):
         return float(weight), substitute(value, product, product.right)
     return float(weight), substitute(value, first, literal(1.0))
-
-
-def leftmost(value: ast.expr) -> tuple[ast.expr, ast.BinOp | None]:
-    """The first factor of a product, and the operation that it is part of."""
-    product = None
-    while isinstance(value, ast.BinOp) and isinstance(value.op, ast.Mult | ast.Div):
-        value, product = value.left, value
-    return value, product
 
 
 def choose_total(draft: Draft) -> Total | None:

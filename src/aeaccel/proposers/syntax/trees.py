@@ -42,6 +42,15 @@ def literal(value: float) -> ast.expr:
     return ast.UnaryOp(ast.USub(), ast.Constant(-value)) if value < 0 else ast.Constant(value + 0)
 
 
+def leftmost(value: ast.expr) -> tuple[ast.expr, ast.BinOp | None]:
+    """The first factor of a product, and the operation that it is part of."""
+    product: ast.BinOp | None = None
+    while isinstance(value, ast.BinOp) and isinstance(value.op, ast.Mult | ast.Div):
+        product = value
+        value = product.left
+    return value, product
+
+
 def stored(node: ast.AST) -> set[str]:
     return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
 
