@@ -25,7 +25,7 @@ PARTS = {
     "gemm": ("gemm", "llm_gemm_shapes.csv", 400),
     "repeat": ("gemm", "llm_gemm_shapes.csv", 60),
     "attention": ("attention", "llm_attention_shapes.csv", 216),
-    "pallas-gemm": ("pallas-gemm", "llm_gemm_shapes.csv", 80),
+    "pallas-gemm": ("pallas-gemm", "llm_gemm_shapes.csv", 60),
 }
 # The few larger shapes would take most of the time, and teach nothing new.
 MAX_FLOPS = 2e12

@@ -70,3 +70,9 @@ def test_a_users_kernel_is_swept_and_the_second_run_measures_only_what_is_new(tm
     assert second[: len(first)] == first
     assert summary["state"] == "finished"
     assert summary["outcomes"] == {"ok": 18, "invalid": 2}
+
+
+def test_a_kernel_from_a_neighbouring_file_is_timed_on_its_own_inputs(tmp_path):
+    with live(str(Path(__file__).with_name("gather.py")), tmp_path / "t.csv.gz") as sweep:
+        (cell,) = sweep.measure({"n": 100_001})
+    assert (cell.outcome, cell.error) == ("ok", 0.0), cell

@@ -11,9 +11,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from aeaccel import CandidateError, InputError, Limits, Outcome, Profile, Sandbox
+from aeaccel import CandidateError, InputError, Limits, Outcome, Process, Profile, Sandbox
 from aeaccel_kernels.device import H100, Device
-from aeaccel_kernels.kernel import BUILTIN, Config, kernel_path, load_kernel, source_digest
+from aeaccel_kernels.kernel import Config
+from aeaccel_kernels.loading import BUILTIN, kernel_path, load_kernel, source_digest, sources
 from aeaccel_kernels.table import Cell
 
 WORKER = "aeaccel_kernels.worker"
@@ -34,20 +35,24 @@ def compiler_version(spec: str) -> str:
 
 
 def portable(spec: str) -> str:
-    """The spec as a process in another folder needs it."""
-    return spec if spec in BUILTIN else str(kernel_path(spec))
+    """The spec inside a worker, whose folder holds a copy of the kernel's `sources`."""
+    return spec if spec in BUILTIN else kernel_path(spec).name
+
+
+def spawn(sandbox: Sandbox, spec: str, limits: Limits = CPU_LIMITS) -> Process:
+    """A worker with the code as it was when first read, so that an edit cannot change a running sweep."""
+    return sandbox.spawn({} if spec in BUILTIN else sources(spec), limits)
 
 
 def profile(spec: str, preload: Sequence[str], unsafe: bool, gpu: int | None = None, **env: str) -> Profile:
-    """Lets a worker read the Python files beside the kernel, and write only that kernel's binaries."""
+    """Outside its own folder, a worker may write only this kernel's binaries."""
     binaries = cache_folder("binaries", source_digest(spec))
     compiler = "triton" if load_kernel(spec).backend == "triton" else "jax.experimental.pallas"
-    sources = [] if spec in BUILTIN else sorted(kernel_path(spec).parent.glob("*.py"))
     # With its CUDA plugin installed, JAX asks the toolkit for its version even to lower.
     toolkit = [*Path("/usr/local").glob("cuda*"), *Path("/opt").glob("cuda")]
     return Profile(
         preload=(compiler, *preload),
-        read=[*sources, *filter(Path.exists, toolkit)],
+        read=[folder for folder in toolkit if folder.exists()],
         write=[binaries],
         env={"TRITON_CACHE_DIR": str(binaries), **env},
         gpu=gpu,
@@ -77,7 +82,7 @@ def compile_cells(sandbox: Sandbox, spec: str, device: Device, cells: Sequence[C
         problems, config = [dict(cells[at].problem) for at in places], dict(cells[places[0]].config or {})
         arguments = portable(spec), dataclasses.asdict(device), config, problems
         try:
-            with sandbox.spawn({}, CPU_LIMITS) as process:
+            with spawn(sandbox, spec) as process:
                 return list(process.call(f"{WORKER}.compile:compile_config", *arguments))
         except CandidateError as error:
             if len(places) == 1:
@@ -124,7 +129,7 @@ def check(
             return cell
         arguments = portable(spec), dict(cell.problem), dict(cell.config or {})
         try:
-            with sandbox.spawn({}, CPU_LIMITS) as process:
+            with spawn(sandbox, spec) as process:
                 return cell.updated(process.call(f"{WORKER}.interpret:interpret", *arguments))
         except CandidateError as error:
             return cell.updated(failure(error))

@@ -62,7 +62,7 @@ def sweep(
     unsafe: Unsafe = False,
 ) -> None:
     """Time every config of a kernel on every shape, on a GPU."""
-    from aeaccel_kernels.kernel import load_kernel
+    from aeaccel_kernels.loading import load_kernel
     from aeaccel_kernels.shapes import embedded_shapes, read_shapes, sample_shapes
     from aeaccel_kernels.summary import summarise_table
     from aeaccel_kernels.sweep import live, run_with_progress

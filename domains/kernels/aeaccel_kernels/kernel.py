@@ -2,32 +2,18 @@
 
 from __future__ import annotations
 
-import ast
-import functools
-import hashlib
-import importlib.util
 import itertools
 import math
-import sys
-import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal, get_args
 
-from aeaccel import InputError, require_extra
+from aeaccel import InputError
 
 # The values are integers, floats or text: whatever one cell of a table can hold.
 Problem = Mapping[str, Any]
 Config = Mapping[str, Any]
 Backend = Literal["triton", "pallas", "pallas-tpu"]
-
-BUILTIN = {
-    "gemm": "gemm.py",
-    "attention": "attention.py",
-    "pallas-gemm": "pallas_gemm.py",
-    "pallas-gemm-tpu": "pallas_gemm_tpu.py",
-}
 
 ITEM_BYTES = {"float64": 8, "float32": 4, "float16": 2, "bfloat16": 2, "int64": 8, "int32": 4, "int8": 1}
 
@@ -102,6 +88,8 @@ class Kernel:
         for field, rows in (("configs", self.configs), ("examples", self.examples)):
             if not rows or any(row.keys() != rows[0].keys() for row in rows):
                 raise InputError(f"{self.name}: {field} must be one or more dicts, all with the same keys.")
+        if any("int" in array.dtype and not array.values for array in self.inputs(self.examples[0])):
+            raise InputError(f"{self.name}: an integer input needs `values`, as in Array(..., values=draw).")
         if unknown := set(self.family) - set(self.examples[0]):
             raise InputError(f"{self.name}: family names {sorted(unknown)}, which the examples lack.")
 
@@ -109,42 +97,3 @@ class Kernel:
 def grid(**choices: Iterable[Any]) -> list[Config]:
     """Every combination of the choices: `grid(block=[64, 128], num_warps=[4, 8])` has four configs."""
     return [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
-
-
-def kernel_path(spec: str) -> Path:
-    """The file behind a built-in kernel's name or a user's path."""
-    if spec in BUILTIN:
-        return Path(__file__).parent / "builtin" / BUILTIN[spec]
-    path = Path(spec).resolve()
-    if path.suffix != ".py" or not path.is_file():
-        raise InputError(f"{spec}: no such kernel. Name a Python file or one of: {', '.join(BUILTIN)}.")
-    return path
-
-
-def source_digest(spec: str) -> str:
-    """Identifies a kernel's code. Comments and layout do not count."""
-    return hashlib.sha256(ast.unparse(ast.parse(kernel_path(spec).read_bytes())).encode()).hexdigest()[:12]
-
-
-@functools.cache
-def load_kernel(spec: str) -> Kernel:
-    """The `KERNEL` that a file defines. The file is the user's own, and is trusted."""
-    require_extra("kernels", "triton", "jax")
-    path = kernel_path(spec)
-    module_spec = importlib.util.spec_from_file_location(f"aeaccel_kernel_{path.stem}", path)
-    assert module_spec and module_spec.loader
-    module = sys.modules[module_spec.name] = importlib.util.module_from_spec(module_spec)
-    if spec not in BUILTIN:
-        sys.path.append(str(path.parent))  # As a script can, the file may import its neighbours.
-    try:
-        module_spec.loader.exec_module(module)
-    except Exception as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
-        ]
-        place = f"{spec}:{lines[-1]}" if lines else spec
-        raise InputError(f"{place}: cannot load the kernel: {type(error).__name__}: {error}") from error
-    kernel = getattr(module, "KERNEL", None)
-    if not isinstance(kernel, Kernel):
-        raise InputError(f"{spec}: the file must define KERNEL = aeaccel_kernels.Kernel(...).")
-    return kernel

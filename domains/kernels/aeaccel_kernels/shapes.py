@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from aeaccel import InputError, Table, read_table
-from aeaccel_kernels.kernel import ITEM_BYTES, Kernel, Problem, load_kernel
+from aeaccel_kernels.kernel import ITEM_BYTES, Kernel, Problem
+from aeaccel_kernels.loading import load_kernel
 from aeaccel_kernels.table import RESERVED, TYPES, embedded_table, read_timings
 
 SPLITS = ("train", "test")

@@ -18,13 +18,14 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from aeaccel import InputError, Outcome, Sandbox, gpu_lease, gpus, require_extra
 from aeaccel_kernels import cascade
-from aeaccel_kernels.kernel import Config, Problem, load_kernel, source_digest
+from aeaccel_kernels.kernel import Config, Problem
+from aeaccel_kernels.loading import load_kernel, source_digest
 from aeaccel_kernels.shapes import Shape, column_types, split_of
 from aeaccel_kernels.table import LIBRARY, Cell, Header, Timings, append_cells, read_timings, write_timings
 from aeaccel_kernels.timer import BENCH, Timer
 
-# Problems compiled at a time. Most binaries serve many problems, so the first batch does most of the work.
-BATCH = 64
+# Problems compiled at a time. A Triton binary serves many problems, but Pallas lowers anew for each.
+BATCH = {"triton": 64, "pallas": 8}
 
 
 class Sweep:
@@ -98,11 +99,11 @@ class Sweep:
                 pending.append(missing)
             else:
                 advance()
-        left = len(pending)
-        for start in range(0, len(pending), BATCH):
+        left, batch = len(pending), BATCH[self.kernel.backend]
+        for start in range(0, len(pending), batch):
             if time.monotonic() >= deadline:
                 break
-            for cells in self._compile(pending[start : start + BATCH]):
+            for cells in self._compile(pending[start : start + batch]):
                 if time.monotonic() >= deadline:
                     break
                 measured = self._timer.measure(cells)

@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import Any
 
 from aeaccel import CandidateError, Limits, Outcome, Process, RunError, Sandbox
-from aeaccel_kernels.cascade import WORKER, failure, portable
+from aeaccel_kernels.cascade import WORKER, failure, portable, spawn
 from aeaccel_kernels.device import Device
-from aeaccel_kernels.kernel import load_kernel
+from aeaccel_kernels.loading import load_kernel
 from aeaccel_kernels.table import Cell
 
 BENCH = f"{WORKER}.bench"
@@ -23,7 +23,7 @@ class Timer:
     """`timeout` bounds one config's warm-up and check, in seconds."""
 
     def __init__(self, sandbox: Sandbox, spec: str, timeout: float, bench: str = BENCH) -> None:
-        self._sandbox, self._spec, self._timeout, self._bench = sandbox, portable(spec), timeout, bench
+        self._sandbox, self._spec, self._timeout, self._bench = sandbox, spec, timeout, bench
         self._pallas = load_kernel(spec).backend == "pallas"
         self._process: Process | None = None
 
@@ -78,7 +78,7 @@ class Timer:
             return False
         problem = dict(cells[0].problem)
         try:
-            self._call("begin", self._spec, problem, timeout=SETUP_SECONDS)
+            self._call("begin", portable(self._spec), problem, timeout=SETUP_SECONDS)
             if self._pallas:
                 with suppress(CandidateError):  # `prepare` will meet the same fault, and know whose it is.
                     self._call(
@@ -87,7 +87,7 @@ class Timer:
                         timeout=SETUP_SECONDS,
                     )
                 if not self._process:
-                    self._call("begin", self._spec, problem, timeout=SETUP_SECONDS)
+                    self._call("begin", portable(self._spec), problem, timeout=SETUP_SECONDS)
         except CandidateError as error:
             if error.outcome is not Outcome.OUT_OF_MEMORY:
                 raise RunError(f"cannot make the inputs and the reference for {problem}: {error}") from None
@@ -97,7 +97,7 @@ class Timer:
         return True
 
     def _call(self, function: str, *args: Any, timeout: float) -> Any:
-        self._process = self._process or self._sandbox.spawn({}, LIMITS)
+        self._process = self._process or spawn(self._sandbox, self._spec, LIMITS)
         try:
             return self._process.call(f"{self._bench}:{function}", *args, timeout=timeout)
         except CandidateError:

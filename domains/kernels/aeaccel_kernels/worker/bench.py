@@ -15,7 +15,8 @@ import torch
 
 from aeaccel import Outcome
 from aeaccel_kernels.device import Device
-from aeaccel_kernels.kernel import Config, Kernel, Problem, load_kernel
+from aeaccel_kernels.kernel import Config, Kernel, Problem
+from aeaccel_kernels.loading import load_kernel
 from aeaccel_kernels.sampling import interleave, summarise
 from aeaccel_kernels.worker.buffers import Buffers, filled
 from aeaccel_kernels.worker.failures import attempt

@@ -10,7 +10,8 @@ from unittest import mock
 
 from aeaccel import CandidateError, Outcome
 from aeaccel_kernels.device import Device
-from aeaccel_kernels.kernel import Config, Kernel, Problem, load_kernel
+from aeaccel_kernels.kernel import Config, Kernel, Problem
+from aeaccel_kernels.loading import load_kernel
 from aeaccel_kernels.worker.failures import attempt
 
 

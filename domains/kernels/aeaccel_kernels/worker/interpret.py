@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import triton
 
 from aeaccel import Outcome
 from aeaccel_kernels.accuracy import Expected
-from aeaccel_kernels.kernel import Array, Config, Kernel, Problem, load_kernel
+from aeaccel_kernels.kernel import Array, Config, Kernel, Problem
+from aeaccel_kernels.loading import load_kernel
 from aeaccel_kernels.worker.failures import attempt
 from aeaccel_kernels.worker.host import HostTensor, numpy_dtype
 
@@ -32,7 +34,22 @@ def _random(array: Array, rng: np.random.Generator) -> Any:
     return np.ascontiguousarray(values, numpy_dtype(array))
 
 
+def _mend_loop_bounds() -> None:
+    """Triton 3.6 takes a loop's bound with `int(array)`, which numpy refuses from 2.4 on."""
+    from triton.runtime import interpreter
+
+    patch = interpreter._patch_lang_tensor
+
+    def mended(tensor: Any, scope: Any) -> None:
+        patch(tensor, scope)
+        scope.set_attr(tensor, "__index__", lambda self: self.handle.data.item())
+
+    interpreter._patch_lang_tensor = mended
+
+
 def _run_triton(kernel: Kernel, problem: Problem, config: Config, inputs: list[Any]) -> Any:
+    if triton.__version__.startswith("3.6."):
+        _mend_loop_bounds()
     output, scratch = kernel.output(problem), kernel.scratch(problem, config)
     out = np.full(output.shape, output.poison, numpy_dtype(output))
     buffers = [out, *inputs, *(np.zeros(array.shape, numpy_dtype(array)) for array in scratch)]

@@ -1,0 +1,87 @@
+"""From a built-in name or a user's file to a `Kernel`, and to the code that its timings depend on."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import hashlib
+import importlib.util
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+
+from aeaccel import InputError, require_extra
+from aeaccel_kernels.kernel import Kernel
+
+BUILTIN = {
+    "gemm": "gemm.py",
+    "attention": "attention.py",
+    "pallas-gemm": "pallas_gemm.py",
+    "pallas-gemm-tpu": "pallas_gemm_tpu.py",
+}
+
+
+def kernel_path(spec: str) -> Path:
+    """The file behind a built-in kernel's name or a user's path."""
+    if spec in BUILTIN:
+        return Path(__file__).parent / "builtin" / BUILTIN[spec]
+    path = Path(spec).resolve()
+    if path.suffix != ".py" or not path.is_file():
+        raise InputError(f"{spec}: no such kernel. Name a Python file or one of: {', '.join(BUILTIN)}.")
+    return path
+
+
+@functools.cache
+def sources(spec: str) -> dict[str, bytes]:
+    """The kernel's file, then the modules and packages beside it that it imports, by relative name."""
+    path, found = kernel_path(spec), {}
+    queue = [path]
+    for file in queue:
+        if (name := file.relative_to(path.parent).as_posix()) in found:
+            continue
+        found[name] = file.read_bytes()
+        for place in (path.parent / module for module in _imported(found[name])):
+            if (place / "__init__.py").is_file():
+                queue += sorted(place.rglob("*.py"))
+            elif place.with_suffix(".py").is_file():
+                queue.append(place.with_suffix(".py"))
+    return found
+
+
+def _imported(source: bytes) -> Iterator[str]:
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.partition(".")[0]
+
+
+def source_digest(spec: str) -> str:
+    """Identifies a kernel's code. Comments and layout do not count."""
+    code = "\n".join(ast.unparse(ast.parse(source)) for source in sources(spec).values())
+    return hashlib.sha256(code.encode()).hexdigest()[:12]
+
+
+@functools.cache
+def load_kernel(spec: str) -> Kernel:
+    """The `KERNEL` that a file defines. The file is the user's own, and is trusted."""
+    require_extra("kernels", "triton", "jax")
+    path = kernel_path(spec)
+    module_spec = importlib.util.spec_from_file_location(f"aeaccel_kernel_{path.stem}", path)
+    assert module_spec and module_spec.loader
+    module = sys.modules[module_spec.name] = importlib.util.module_from_spec(module_spec)
+    if spec not in BUILTIN:
+        sys.path.append(str(path.parent))  # As a script can, the file may import its neighbours.
+    try:
+        module_spec.loader.exec_module(module)
+    except Exception as error:
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
+        ]
+        place = f"{spec}:{lines[-1]}" if lines else spec
+        raise InputError(f"{place}: cannot load the kernel: {type(error).__name__}: {error}") from error
+    kernel = getattr(module, "KERNEL", None)
+    if not isinstance(kernel, Kernel):
+        raise InputError(f"{spec}: the file must define KERNEL = aeaccel_kernels.Kernel(...).")
+    return kernel

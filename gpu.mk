@@ -1,0 +1,39 @@
+# `make gpu-check` runs every GPU test and benchmark. Each part takes under 10 minutes on an H100 and runs
+# alone as `make gpu-check-PART`. Finished parts are skipped and sweeps resume; remove GPU_OUT to start again.
+GPU_OUT ?= runs/gpu-check
+GPU_MAX_TIME ?= 9m
+GPU_TABLES := gemm attention pallas-gemm repeat
+GPU_PARTS := tests $(GPU_TABLES) autotune
+
+# Name a GPU_PYTHON that already has torch, Triton and JAX, and nothing is installed.
+ifndef GPU_PYTHON
+GPU_PYTHON := $(BIN)/python
+GPU_INSTALL := $(VENV)/.has-dev $(VENV)/.has-gpu
+endif
+GPU_RUN := PYTHONPATH=$(CURDIR)/src:$(CURDIR)/domains/kernels$${PYTHONPATH:+:$$PYTHONPATH} $(GPU_PYTHON)
+
+.PHONY: gpu-check gpu-present $(GPU_PARTS:%=gpu-check-%)
+
+# One part at a time, even under -j: they share the GPU.
+gpu-check:
+	@for part in $(GPU_PARTS); do $(MAKE) --no-print-directory gpu-check-$$part || exit; done
+	$(GPU_RUN) benchmarks/kernels_report.py $(GPU_OUT)
+
+$(GPU_PARTS:%=gpu-check-%): gpu-check-%: $(GPU_OUT)/%.done
+
+gpu-present:
+	@nvidia-smi -L 2>/dev/null | grep GPU || { echo "gpu-check needs an NVIDIA GPU, and none is visible." \
+		"Without one, 'make test' checks the kernels in the interpreter and compiles them for an H100." >&2; exit 2; }
+	@mkdir -p $(GPU_OUT)
+
+$(GPU_OUT)/tests.done: | gpu-present $(GPU_INSTALL)
+	$(GPU_RUN) -m pytest -m gpu $$(grep -rl --include='test_*.py' 'mark\.gpu' tests)
+	touch $@
+
+$(GPU_TABLES:%=$(GPU_OUT)/%.done): $(GPU_OUT)/%.done: | gpu-present $(GPU_INSTALL)
+	$(GPU_RUN) benchmarks/kernels_tables.py $* $(GPU_OUT) --max-time $(GPU_MAX_TIME)
+	touch $@
+
+$(GPU_OUT)/autotune.done: | gpu-present $(GPU_INSTALL)
+	$(GPU_RUN) benchmarks/kernels_autotune.py $(GPU_OUT)/autotune.json
+	touch $@
