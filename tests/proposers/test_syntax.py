@@ -1,11 +1,12 @@
 import ast
 import math
+import os
 import random
 from collections import Counter
 
 import numpy as np
 import pytest
-from tests.proposers.support import AWKWARD, POINTS, Bench, block, climb, load, propose
+from tests.proposers.support import AWKWARD, POINTS, Bench, block, climb, closeness, incorrect, load, propose
 from tests.runs import records
 
 import aeaccel
@@ -218,3 +219,25 @@ def test_a_sandboxed_run_improves_and_repeats(tmp_path):
     runs = [aeaccel.run(task, tmp_path / name, workers=1, max_programs=12) for name in "ab"]
     assert runs[0].best.score > runs[0].seed.score / 10
     assert [r.program for r in records(tmp_path / "a")] == [r.program for r in records(tmp_path / "b")]
+
+
+def test_terms_are_tried_within_a_limit_that_a_whole_batch_would_break():
+    def limit(candidate):
+        return {} if candidate.program.size <= 34 else incorrect("too long")
+
+    bench = Bench.of(block("def f(x, y):\n    return x * y"), stages=[Stage(limit), Stage(closeness)])
+    proposals = [propose(build(bench), bench.record_of(bench.task.program), seed) for seed in range(20)]
+    grown = [p.program for p in proposals if p and p.program and p.notes["move"] in ("add", "regress")]
+    assert len(grown) > 3 and all(program.size <= 34 for program in grown)
+
+
+def dies_off_the_seed(candidate):
+    if "total" in candidate.files["a.py"] or "1.5" not in candidate.files["a.py"]:
+        os._exit(1)
+    return 1.0
+
+
+def test_a_worker_that_dies_in_an_inner_job_does_not_end_the_run(tmp_path):
+    task = Task(block("def f(x):\n    return x * 1.5"), [Stage(dies_off_the_seed)])
+    summary = aeaccel.run(task, tmp_path / "run", workers=1, max_programs=2)
+    assert (summary.state, summary.evaluated) == ("completed", 2)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from aeaccel.records import Record
 
 FAILED = -math.inf
+MIN_SECONDS = 20.0
+"""However tight the time limit, a job may run this long: one cut short by the clock does not repeat."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,9 @@ class Allowance:
 
         Near the end of a run it gets less, which leaves its child time to face the cascade.
         """
-        seconds = min(context.settings.timeout, context.seconds_left() / 3)
-        return cls(max(1, len(parent.evaluation.cases)), seconds, seed)
+        cases = max(1, len(parent.evaluation.cases))
+        seconds = max(MIN_SECONDS, cases * context.settings.timeout)
+        return cls(cases, min(seconds, context.seconds_left() / 3), seed)
 
 
 class Objective:
@@ -69,6 +72,10 @@ class Objective:
         return (
             scores[0] if len(scores) == 1 or scores[0] == FAILED else self._workbench.task.aggregate(scores)
         )
+
+    def is_at_hand(self, program: Program, cases: Sequence[int]) -> bool:
+        """Whether there is time to score the variant, or no need."""
+        return not self.late or self._known.get(program.key, {}).keys() >= set(cases)
 
     def expect(self, program: Program, scores: Sequence[float]) -> None:
         """Take a variant's scores on all cases as given, if those run so far bear them out."""

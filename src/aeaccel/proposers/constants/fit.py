@@ -33,8 +33,9 @@ class Fit:
     values: list[float]
     score: float
     search: Search | None
-    """None if it has nowhere left to go."""
+    """None if not one generation made a difference."""
     cost: float
+    cut_short: bool
 
 
 def fit(
@@ -50,22 +51,20 @@ def fit(
     trials = _Trials(template, objective)
     trials.cases = rng.sample(objective.cases, batch)
     search = search or _begin(template, trials, rng)
-    finalists = []
-    if search.axes:
+    finalists, carried = [], None
+    if search.axes and not objective.late:
         strategy = _Strategy(search, rng.getrandbits(32))
-        for _ in range(generations):
-            if not strategy.step(trials):
-                break
-            trials.cases = rng.sample(objective.cases, batch) if not objective.late else trials.cases
+        while generations and strategy.step(trials):
+            generations, carried = generations - 1, strategy.saved()
+            trials.cases = rng.sample(objective.cases, batch)
         # Shortest first, since the first of equals wins.
-        finalists = [strategy.centre(spread) for spread in (10.0, 1.0, 0.1)]
-        search = strategy.saved()
+        finalists = [strategy.centre(spread) for spread in (10.0, 1.0, 0.1)] if carried else []
     # A lucky draw on a few cases says little, whereas the mean has averaged over all the draws.
-    if trials.best and (batch == allowance.cases or objective.late or not finalists):
-        finalists = [trials.best[1]] if objective.late else [*finalists, trials.best[1]]
+    if trials.best and (batch == allowance.cases or not finalists):
+        finalists.append(trials.best[1])
     trials.cases = list(objective.cases)
-    winner = max(finalists or [template.values], key=trials.score)
-    return Fit(winner, trials.score(winner), search if search.axes else None, workbench.cost)
+    winner = max(finalists[-1:] if objective.late else finalists, key=trials.score, default=template.values)
+    return Fit(winner, trials.score(winner), carried, workbench.cost, objective.late)
 
 
 class _Trials:

@@ -7,6 +7,7 @@ import random
 from dataclasses import dataclass, replace
 from typing import Any
 
+from aeaccel.errors import CandidateError
 from aeaccel.proposers.constants.axes import MAX_AXES
 from aeaccel.proposers.constants.fit import Fit, Search, fit
 from aeaccel.proposers.constants.literals import Template
@@ -38,10 +39,16 @@ class Progress:
     """Searches that have ended since the last gain."""
     search: Search | None = None
 
+    def is_done(self, score: float, literals: int) -> bool:
+        """For a parent with this score. A fresh search starts only from the best values known."""
+        return self.restarts > 1 + literals // MAX_AXES or (self.search is None and score < self.best)
+
     def after(self, result: Fit, cases: int) -> Progress:
         if result.score > self.best:
             longer = min(MAX_GENERATIONS, 2 * self.generations)
             return Progress(self.structure, result.score, self.batch, longer, search=result.search)
+        if result.cut_short:
+            return replace(self, search=result.search)
         if result.search is None or self.stalls + 1 >= PATIENCE:
             return Progress(self.structure, self.best, self.batch, restarts=self.restarts + 1)
         # A stall may be the noise of small batches.
@@ -64,16 +71,17 @@ class Constants:
         progress = self._load(structure)
         if progress is None or score > progress.best:
             progress = Progress(structure, score, math.ceil(allowance.cases / 8))
+        if progress.is_done(score, len(template.literals)):
+            return None
         if not self._is_promising(parent, progress) and rng.random() > LONG_SHOTS:
-            return None
-        if progress.restarts > len(template.literals) // MAX_AXES + 1:
-            return None
-        if progress.search is None and score < progress.best:
             return None
         self._busy.add(structure)
         try:
             plan = progress.search, progress.generations, progress.batch
             result = await self._context.work(fit, template, *plan, allowance, parent=parent)
+        except CandidateError as error:
+            self._save(replace(progress, search=None, restarts=progress.restarts + 1))
+            return Proposal(None, error.message)
         finally:
             self._busy.discard(structure)
         self._save(progress.after(result, allowance.cases))

@@ -6,7 +6,7 @@ import math
 import random
 from dataclasses import replace
 
-from aeaccel.errors import InputError
+from aeaccel.errors import CandidateError, InputError
 from aeaccel.program.blocks import Program
 from aeaccel.proposers.objective import Allowance
 from aeaccel.proposers.protocol import Context, Proposal, Proposer
@@ -17,7 +17,7 @@ from aeaccel.proposers.syntax.memory import Memory, Tally
 from aeaccel.proposers.syntax.moves import MOVES
 from aeaccel.proposers.syntax.plans import MAX_LINE_CHARS, PLANS
 from aeaccel.proposers.syntax.trees import expression
-from aeaccel.proposers.syntax.weigh import Verdict, weigh
+from aeaccel.proposers.syntax.weigh import Weighing, weigh
 from aeaccel.records import Record, Sample
 
 ATTEMPTS = 12
@@ -92,8 +92,12 @@ class Syntax:
         context = self._context
         allowance = Allowance.of(context, parent, rng.getrandbits(64))
         job = plan, parent.evaluation.cases, context.settings.size_penalty, allowance
-        verdicts, cost = await context.work(weigh, *job, parent=parent)
-        self._learn(name, plan, verdicts, cost + 1)
+        try:
+            result = await context.work(weigh, *job, parent=parent)
+        except CandidateError as error:
+            return Proposal(None, error.message)
+        verdicts, cost = result.verdicts, result.cost
+        self._learn(name, plan, result)
         changes = [
             _describe(g, v.weight) for g, v in zip(plan.grafts, verdicts, strict=True) if v.weight != g.origin
         ]
@@ -102,10 +106,11 @@ class Syntax:
         program = plan.child([verdict.weight for verdict in verdicts])
         return Proposal(program, "; ".join(changes), notes={"move": name}, cost=cost + 1)
 
-    def _learn(self, name: str, plan: Plan, verdicts: list[Verdict], cost: float) -> None:
-        memory = self._memory
-        memory.tally.add(f"plan {name}", self._reward(max(verdict.gain for verdict in verdicts)), cost)
-        for graft, verdict in zip(plan.grafts, verdicts, strict=True):
+    def _learn(self, name: str, plan: Plan, result: Weighing) -> None:
+        memory, gain = self._memory, max(verdict.gain for verdict in result.verdicts)
+        memory.tally.add(f"plan {name}", self._reward(gain), result.cost + 1)
+        # A job that ran out of time says nothing against its terms.
+        for graft, verdict in () if result.cut_short else zip(plan.grafts, result.verdicts, strict=True):
             term = graft.term
             for key in (f"shape {term.shape}", *term.atoms) if term.shape else ():
                 memory.tally.add(key, self._reward(verdict.gain))

@@ -28,79 +28,94 @@ class Verdict:
     """The size of step that the search ended on, if it had any effect."""
 
 
+@dataclass(frozen=True)
+class Weighing:
+    verdicts: list[Verdict]
+    cost: float
+    cut_short: bool
+
+
 def weigh(
     workbench: Workbench, plan: Plan, known: Sequence[float], size_penalty: float, allowance: Allowance
-) -> tuple[list[Verdict], float]:
-    """A verdict on each graft, and the cost. `known` is the parent's score on each case."""
+) -> Weighing:
+    """A verdict on each graft. `known` is the parent's score on each case."""
     objective = Objective(workbench, allowance)
     cases = random.Random(allowance.seed).sample(objective.cases, allowance.cases)
     screen = cases[: math.ceil(_SCREEN_SHARE * len(cases))]
-    sound = replace(plan, grafts=_sound(plan, objective, screen))
+
+    def runs(grafts: list[Graft]) -> bool:
+        part = replace(plan, grafts=grafts)
+        return not objective.late and objective(part.trial(part.origins), screen) != FAILED
+
+    sound = replace(plan, grafts=_sound([], plan.grafts, runs))
+    judge = _Judge(sound, objective, cases, screen, size_penalty)
     if known:
         objective.expect(sound.trial(sound.origins), known)
-
-    def score(weights: Sequence[float], on: Sequence[int]) -> float:
-        return FAILED if objective.late else objective(sound.trial(weights), on)
-
-    def price(weights: Sequence[float]) -> float:
-        return size_penalty * sound.child(weights).size
-
-    scales = [graft.scale for graft in sound.grafts]
-    if plan.joint and is_smooth(partial(score, on=screen), sound.origins, scales):
-        weights, gain = stepwise(partial(score, on=cases), price, sound.origins, scales)
-        verdicts = [Verdict(weight, gain * bool(weight), abs(weight)) for weight in weights]
-    else:
-        verdicts = _in_turn(sound, score, price, cases, len(screen))
-    found = dict(zip(sound.grafts, verdicts, strict=True))
-    return [found.get(graft, Verdict(graft.origin)) for graft in plan.grafts], workbench.cost
+    found = dict(zip(sound.grafts, judge.jointly() or judge.in_turn(), strict=True))
+    verdicts = [found.get(graft, Verdict(graft.origin)) for graft in plan.grafts]
+    return Weighing(verdicts, workbench.cost, objective.late)
 
 
-def _sound(plan: Plan, objective: Objective, cases: Sequence[int]) -> list[Graft]:
-    """The grafts that run. One that does not would spoil the trials of all."""
-    if objective.late or objective(plan.trial(plan.origins), cases) != FAILED:
-        return plan.grafts
-    middle = len(plan.grafts) // 2
-    halves = (plan.grafts[:middle], plan.grafts[middle:]) if middle else ()
-    return [graft for half in halves for graft in _sound(replace(plan, grafts=half), objective, cases)]
+def _sound(kept: list[Graft], more: list[Graft], runs: Callable[[list[Graft]], bool]) -> list[Graft]:
+    """Add the grafts that run beside those kept. One that fails would spoil the trials of all."""
+    if runs(kept + more):
+        return kept + more
+    middle = len(more) // 2
+    return _sound(_sound(kept, more[:middle], runs), more[middle:], runs) if middle else kept
 
 
-def _in_turn(
-    plan: Plan, score: Callable[..., float], price: Callable[..., float], cases: list[int], screened: int
-) -> list[Verdict]:
-    weights, verdicts = plan.origins, []
-    for at, graft in enumerate(plan.grafts):
+@dataclass(frozen=True)
+class _Judge:
+    plan: Plan
+    objective: Objective
+    cases: list[int]
+    screen: list[int]
+    """The first few of the cases."""
+    size_penalty: float
 
-        def moved(weight: float, at: int = at) -> list[float]:
+    def jointly(self) -> list[Verdict] | None:
+        origins, scales = self.plan.origins, [graft.scale for graft in self.plan.grafts]
+        if not self.plan.joint or not is_smooth(partial(self._score, cases=self.screen), origins, scales):
+            return None
+        weights, gain = stepwise(partial(self._score, cases=self.cases), self._price, origins, scales)
+        return [Verdict(weight, gain * bool(weight), abs(weight)) for weight in weights]
+
+    def in_turn(self) -> list[Verdict]:
+        weights, verdicts = self.plan.origins, []
+        for at, graft in enumerate(self.plan.grafts):
+            only_for_joint = self.plan.joint and not graft.term.shape
+            verdicts.append(Verdict(graft.origin) if only_for_joint else self._judge(weights, at))
+            weights[at] = verdicts[-1].weight
+        return verdicts
+
+    def _judge(self, weights: list[float], at: int) -> Verdict:
+        def moved(weight: float) -> list[float]:
             return [*weights[:at], weight, *weights[at + 1 :]]
 
-        if plan.joint and not graft.term.shape:
-            verdicts.append(Verdict(graft.origin))
-            continue
-        length = price(moved(1.5)) - price(moved(0.0))
-        verdicts.append(_judge(graft, lambda w, on: score(moved(w), on), cases, screened, length))
-        weights[at] = verdicts[-1].weight
-    return verdicts
+        graft = self.plan.grafts[at]
+        if graft.origin and (gain := self._race(moved(0.0), weights)) is not None:
+            return Verdict(0.0, gain)
+        weight, scale = line_search(lambda w: self._score(moved(w), self.screen), graft.origin, graft.scale)
+        gain = self._race(moved(weight), weights) if weight != graft.origin else None
+        return Verdict(weight, gain, scale) if gain else Verdict(graft.origin, 0.0, scale)
 
-
-def _judge(
-    graft: Graft, score: Callable[..., float], cases: list[int], screened: int, price: float
-) -> Verdict:
-    def race(weight: float, bonus: float) -> float | None:
-        """The gain on all cases. They are doubled only while the weight stays ahead."""
-        count = screened
+    def _race(self, new: list[float], old: list[float]) -> float | None:
+        """The gain, or None for a loss. The cases are doubled only while the new weights stay ahead."""
+        count, price = len(self.screen), self._price(new) - self._price(old)
         while True:
-            gain = score(weight, cases[:count]) - score(graft.origin, cases[:count]) + bonus
+            gain = self._score(new, self.cases[:count]) - self._score(old, self.cases[:count]) - price
             if not 0 <= gain < math.inf:
                 return None
-            if count >= len(cases):
+            if count >= len(self.cases) or self.objective.late:
                 return gain
             count *= 2
 
-    if graft.origin and (gain := race(0.0, price)) is not None:
-        return Verdict(0.0, gain)
-    weight, scale = line_search(lambda w: score(w, cases[:screened]), graft.origin, graft.scale)
-    gain = race(weight, 0.0 if graft.origin else -price) if weight != graft.origin else None
-    return Verdict(weight, gain, scale) if gain else Verdict(graft.origin, 0.0, scale)
+    def _score(self, weights: Sequence[float], cases: Sequence[int]) -> float:
+        trial = self.plan.trial(weights)
+        return self.objective(trial, cases) if self.objective.is_at_hand(trial, cases) else FAILED
+
+    def _price(self, weights: Sequence[float]) -> float:
+        return self.size_penalty and self.size_penalty * self.plan.child(weights).size
 
 
 def line_search(score: Callable[[float], float], origin: float, step: float) -> tuple[float, float | None]:
