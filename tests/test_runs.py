@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 import pytest
-from tests.runs import Script, outcomes, program, records, rewrite, task
+from tests.runs import Script, cli_json, outcomes, program, records, rewrite, task
 
 import aeaccel
 from aeaccel import Evaluation, InputError, Outcome, Program, Stage, Task
@@ -93,6 +93,8 @@ def test_the_seeds_insights_reach_the_first_prompt_and_artifacts_reach_children(
         task(evaluate), tmp_path / "run", max_programs=4, strategy="greedy", **model.settings
     )
     assert summary.best.score == 1 + 2 + 3 + 4
+    assert list(aeaccel.artifacts(summary.folder, summary.best.id)["trail"]) == [1, 2, 3, 4]
+    assert cli_json("show", summary.folder)["artifacts"] == {"trail": [1, 2, 3, 4]}
     assert "try harder" in model.prompts[0]
 
 
@@ -223,3 +225,61 @@ def test_the_evaluator_scores_the_candidate_on_its_own_problem():
     assert aeaccel.evaluate(starter, worse).score < aeaccel.evaluate(starter).score - 1
     fewer = Program.parse({"program.py": seed.files["program.py"].replace("in points]", "in points[:1]]")})
     assert not aeaccel.evaluate(starter, fewer).ok
+
+
+@pytest.mark.parametrize("failure", [{"passed": False}, {"passed": 0.5}, {"error": "mismatch"}])
+def test_a_dict_can_report_failure(failure):
+    result = aeaccel.evaluate(task(lambda c: {"score": 9, "note": None, **failure}))
+    assert (result.outcome, result.score) == ("incorrect", None)
+
+
+def test_a_case_in_two_splits_is_refused(tmp_path):
+    with pytest.raises(InputError, match="test case 2 is also a train case"):
+        aeaccel.run(task(train=[{"x": np.ones(2)}], test=[{"x": np.ones(3)}, {"x": np.ones(2)}]), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("test", "best", "warning"), [([-1, -1.01], 0, "worse than the seed"), ([-1, 2], 1, "do not show")]
+)
+def test_a_gain_that_the_test_cases_do_not_confirm_is_called_out(tmp_path, test, best, warning):
+    overfitted = task(lambda c, case: case * c.call("value"), train=[1], test=test)
+    summary = aeaccel.run(overfitted, tmp_path / "run", max_programs=2, **Script(tmp_path).settings)
+    assert (summary.best.id, warning in summary.warning) == (best, True)
+
+
+def test_a_lucky_score_is_measured_again(tmp_path):
+    luck = tmp_path / "luck"
+
+    def evaluate(candidate):
+        lucky = candidate.call("value") == 2 and not luck.exists()
+        if lucky:
+            luck.touch()
+        return 1 + 9 * lucky
+
+    summary = aeaccel.run(task(evaluate), tmp_path / "run", max_programs=2, **Script(tmp_path).settings)
+    assert (summary.best.score, summary.best.again, "noisy" in summary.warning) == (10, {"score": 1}, True)
+
+
+def test_a_passing_fault_on_held_out_cases_is_tried_again(tmp_path):
+    fragile = task(lambda c, name: len((tmp_path / name).read_text()), train=["a"], test=["b"])
+    (tmp_path / "a").touch()
+    assert aeaccel.run(fragile, tmp_path / "run", max_programs=1).best is None
+    (tmp_path / "b").write_text("xx")
+    assert aeaccel.resume(tmp_path / "run", fragile).best.test == {"score": 2}
+
+
+def test_a_resume_keeps_what_the_user_did_to_best(tmp_path):
+    aeaccel.run(task(), tmp_path, max_programs=1)
+    aeaccel.resume(tmp_path, task())
+    assert not list(tmp_path.glob("best-*"))
+    (tmp_path / "best/notes").write_text("mine")
+    aeaccel.resume(tmp_path, task())
+    assert (tmp_path / "best-edited-1/notes").read_text() == "mine"
+    assert [path.name for path in (tmp_path / "best").iterdir()] == ["program.py"]
+
+
+def test_a_resume_refuses_other_cases(tmp_path):
+    aeaccel.run(task(train=[{1, 2}, np.zeros(2)]), tmp_path, max_programs=1)
+    assert aeaccel.resume(tmp_path, task(train=[{2, 1}, np.zeros(2)])).state == "completed"
+    with pytest.raises(InputError, match="train cases changed"):
+        aeaccel.resume(tmp_path, task(train=[{1, 2}, np.ones(2)]))

@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from aeaccel.api import artifacts as artifacts
     from aeaccel.api import evaluate as evaluate
     from aeaccel.api import resume as resume
     from aeaccel.api import resume_async as resume_async
@@ -52,7 +53,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
-    "api": ["evaluate", "resume", "resume_async", "run", "run_async"],
+    "api": ["artifacts", "evaluate", "resume", "resume_async", "run", "run_async"],
     "cli.options": ["run_command"],
     "cli.output": ["print_json", "say"],
     "datasets": ["Dataset"],

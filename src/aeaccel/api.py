@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import itertools
 import re
 import threading
@@ -14,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from aeaccel import plain, resuming
 from aeaccel.errors import InputError, RunError
 from aeaccel.evaluation import cascade
 from aeaccel.evaluation.pool import Pool
@@ -24,12 +24,12 @@ from aeaccel.store import database
 from aeaccel.store.store import SEED_ID, Store
 from aeaccel.summary import Summary
 from aeaccel.task.evaluation import Evaluation
+from aeaccel.task.identity import check_splits, marks
 from aeaccel.task.loaders import load_task
-from aeaccel.task.model import SPLITS, Task
+from aeaccel.task.model import Task
 
 T = TypeVar("T")
 
-BUDGETS = ("max_programs", "max_time", "max_tokens")
 DEFAULT_PROGRAMS = 100
 DEFAULT_SECONDS = 120.0
 
@@ -49,11 +49,13 @@ async def run_async(
     """
     task = task if isinstance(task, Task) else load_task(task)
     chosen = _settings(task.settings, settings)
+    check_splits(task)
     folder = Path(out) if out else new_folder(task.name)
     was_there = folder.exists()
     facts = {
-        "task": {"name": task.name, "metric": task.metric, "origin": task.origin, "marks": _marks(task)},
+        "task": {"name": task.name, "metric": task.metric, "origin": task.origin, "marks": marks(task)},
         "settings": chosen.model_dump(mode="json"),
+        "folder": str(folder.absolute()),
         "state": "running",
         "seconds": 0.0,
     }
@@ -83,21 +85,11 @@ async def resume_async(
 ) -> Summary:
     """Go on with a run. Budgets count from its first start. A task made in Python must be given again."""
     with Store.open(folder, write=True) as store:
-        known = store.fact("task")
-        if not task and not known["origin"]:
-            raise InputError(f"{folder}: its task was made in Python; call aeaccel.resume(folder, task)")
-        task = task or load_task(**known["origin"])
-        for (name, now), (_, before) in itertools.zip_longest(
-            _marks(task), known["marks"], fillvalue=("inputs", "")
-        ):
-            if now != before:
-                raise InputError(
-                    f"{name} changed since this run began, so new scores would not compare with stored "
-                    f"ones. Undo the change, or start a new run from {folder}/best."
-                )
+        task = task or resuming.task_again(store)
+        resuming.check_unchanged(task, store)
         seed = store.record(SEED_ID)
         assert seed
-        chosen = _settings(_carried_over(store, task, settings), settings)
+        chosen = _settings(resuming.carried_over(store, task, settings), settings)
         if chosen.size_penalty != store.fact("settings")["size_penalty"]:
             raise InputError("size_penalty cannot change during a run: the stored programs are ranked by it")
         return await carry_out(replace(task, program=seed.source), chosen, store, unsafe_no_sandbox, watch)
@@ -136,6 +128,13 @@ def evaluate(
     return _wait(score())
 
 
+def artifacts(folder: str | Path, id: int) -> dict[str, Any]:
+    """What the evaluator kept for a program of a run, such as the construction that it found."""
+    with Store.open(folder) as store:
+        data = store.artifacts(id)
+    return plain.loads(data) if data else {}
+
+
 def _settings(base: Mapping[str, Any], given: Mapping[str, Any]) -> Settings:
     settings = validate(Settings, merge(base, given), "settings")
     uses_model = settings.models and "model" in (settings.proposers or ["model"])
@@ -144,38 +143,6 @@ def _settings(base: Mapping[str, Any], given: Mapping[str, Any]) -> Settings:
     return settings.model_copy(
         update={"max_programs": DEFAULT_PROGRAMS} if uses_model else {"max_time": DEFAULT_SECONDS}
     )
-
-
-def _carried_over(store: Store, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The stored settings, with the keys that the store never holds."""
-    stored: dict[str, Any] = store.fact("settings")
-    keys = {model.spec: model.api_key for model in _settings(task.settings, {}).models}
-    stored["models"] = [{**model, "api_key": keys.get(model["spec"])} for model in stored["models"]]
-    # A new budget lifts the one that ended the run; but only a new max_tokens lifts max_tokens.
-    if any(name in given for name in BUDGETS):
-        stored |= {name: None for name in BUDGETS[:2] if store.fact("reason") == f"{name} reached"}
-    return stored
-
-
-def _marks(task: Task) -> list[tuple[str, str]]:
-    """Digests of what the scores depend on, each with its name for an error."""
-    marks = [
-        (
-            "the task's metric, stages or cases",
-            str([task.metric, len(task.stages), *(len(task.cases(s)) for s in SPLITS)]),
-        )
-    ]
-    for path in task.inputs:
-        files = sorted(inner for inner in path.rglob("*") if inner.is_file()) if path.is_dir() else [path]
-        digests = hashlib.sha256()
-        for file in files:
-            try:
-                with file.open("rb") as stream:
-                    digests.update(hashlib.file_digest(stream, "sha256").digest())
-            except OSError as error:
-                raise InputError(f"{file}: {error.strerror}") from None
-        marks.append((str(path), digests.hexdigest()))
-    return marks
 
 
 def new_folder(name: str) -> Path:

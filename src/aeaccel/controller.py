@@ -221,10 +221,7 @@ def _rise(evaluation: Evaluation, depth: int, score: float | None) -> float:
 
 def _packed(evaluation: Evaluation) -> tuple[Evaluation, bytes | None]:
     """The evaluation as it is kept: no key in its insights, and its artifacts apart."""
-    try:
-        artifacts = plain.dumps(dict(evaluation.artifacts)) if evaluation.artifacts else None
-    except (TypeError, ValueError) as error:
-        raise InputError(f"the evaluator's artifacts must be plain data: {error}") from None
+    artifacts = plain.dumps(evaluation.artifacts) if evaluation.artifacts else None
     if artifacts and len(artifacts) > MAX_ARTIFACT_MB << 20:
         return Evaluation.failure(
             Outcome.INVALID, f"its artifacts pass the limit of {MAX_ARTIFACT_MB} MB"

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-import shutil
+import math
 from dataclasses import replace
-from pathlib import Path
 
 from aeaccel.evaluation import cascade
 from aeaccel.evaluation.pool import Pool
 from aeaccel.models.secrets import redact
-from aeaccel.program.blocks import Program
 from aeaccel.records import Record
 from aeaccel.settings import Settings
 from aeaccel.store.store import SEED_ID, Store
+from aeaccel.summary import AGAIN, paired_lead
 from aeaccel.task.evaluation import Evaluation
 from aeaccel.task.model import Task
 
@@ -30,24 +29,54 @@ async def decide(task: Task, settings: Settings, store: Store, pool: Pool) -> di
         scored = await _score(task, store, pool, "validation", [*finalists, seed])
         sound = [record for record in scored if record.evaluation.ok]
         if not sound:
+            store.forget_held_out_failures()
             return {"winner": None, "warning": f"Every finalist failed on validation: {_cause(scored[0])}"}
         winner = max(sound, key=lambda record: record.rank(settings.size_penalty))
     split = "test" if task.test else "validation" if task.validation else "train"
     baselines = [Record(-1, program, Evaluation()) for program in task.baselines.values()]
     tested = await _score(task, store, pool, split, [winner, seed, *baselines] if task.test else baselines)
     chosen: int | None = winner.id
-    if task.test and not tested[0].evaluation.ok:
-        # Trying the next finalist would select on the test cases.
-        chosen = SEED_ID if tested[1].evaluation.ok else None
-        warning = (
-            f"The winner, program {winner.id}, failed on a test case and was set aside: {_cause(tested[0])}"
-        )
-    elif not task.validation and len(winner.evaluation.stages) < len(task.stages):
-        warning = (
-            f"No program passed the gate of stage {len(winner.evaluation.stages)}; later stages never ran."
-        )
+    if task.test:
+        chosen, warning = _judge(tested[0], tested[1], compare=True)
+    elif not task.validation and winner.id != SEED_ID:
+        (again,) = await _score(task, store, pool, AGAIN, [winner])
+        chosen, warning = _judge(again, seed, compare=False)
+        warning = warning or _noise(winner, again)
+    if not task.validation and not warning and (depth := len(winner.evaluation.stages)) < len(task.stages):
+        warning = f"No program passed the gate of stage {depth}; later stages never ran."
+    if chosen is None:
+        store.forget_held_out_failures()
     keys = {name: program.key.hex() for name, program in task.baselines.items()}
     return {"winner": chosen, "split": split, "baselines": keys, "warning": warning}
+
+
+def _judge(winner: Record, seed: Record, *, compare: bool) -> tuple[int | None, str | None]:
+    """Who ships. The only fall-back is the seed: trying the next finalist would select on these cases."""
+    if not winner.evaluation.ok:
+        warning = (
+            f"The winner, program {winner.id}, failed its last check and was set aside: {_cause(winner)}"
+        )
+        return SEED_ID if seed.evaluation.ok else None, warning
+    ours, theirs = winner.evaluation.score, seed.evaluation.score
+    if winner.id == SEED_ID or ours is None or theirs is None or not compare:
+        return winner.id, None
+    interval = paired_lead(winner.evaluation, seed.evaluation)[1]
+    if interval and interval[1] < 0:
+        return SEED_ID, f"The winner, program {winner.id}, was set aside: it is worse than the seed on test."
+    if ours <= theirs or (interval and interval[0] <= 0):
+        return winner.id, "The test cases do not show that the winner is better than the seed."
+    return winner.id, None
+
+
+def _noise(winner: Record, again: Record) -> str | None:
+    """The best of many noisy scores is mostly luck, and only a second measurement shows it."""
+    first, second = winner.evaluation.score, again.evaluation.score
+    if first is None or second is None or math.isclose(first, second):
+        return None
+    return (
+        f"The evaluator is noisy: the winner scored {first:.6g} in the search, and {second:.6g} when scored "
+        "again. Go by the second figure, and add validation and test cases."
+    )
 
 
 async def _score(task: Task, store: Store, pool: Pool, split: str, records: list[Record]) -> list[Record]:
@@ -55,7 +84,9 @@ async def _score(task: Task, store: Store, pool: Pool, split: str, records: list
 
     async def score(record: Record) -> None:
         inherited = store.artifacts(record.parents[0]) if record.parents else None
-        result = await cascade.evaluate(pool, task, record.source, split, None, inherited)
+        result = await cascade.evaluate(
+            pool, task, record.source, "train" if split == AGAIN else split, None, inherited
+        )
         insights = {label: redact(text) for label, text in result.insights.items()}
         store.add_held_out(split, record.source.key, replace(result, insights=insights))
 
@@ -68,14 +99,3 @@ async def _score(task: Task, store: Store, pool: Pool, split: str, records: list
 
 def _cause(record: Record) -> str:
     return record.evaluation.insights.get("error", record.evaluation.outcome.value)
-
-
-def write_best(folder: Path, program: Program | None) -> None:
-    """Replace `best/`. The new files are written first, so a full disk leaves the old ones."""
-    fresh, best = folder / ".best", folder / "best"
-    shutil.rmtree(fresh, ignore_errors=True)
-    if program:
-        program.write(fresh)
-    shutil.rmtree(best, ignore_errors=True)
-    if program:
-        fresh.rename(best)

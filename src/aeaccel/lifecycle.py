@@ -8,14 +8,14 @@ from contextlib import AsyncExitStack, contextmanager
 
 from aeaccel import finals
 from aeaccel.controller import Controller
-from aeaccel.errors import RunError
 from aeaccel.evaluation.pool import Pool
 from aeaccel.models.secrets import redact
 from aeaccel.proposers.context import RunContext
 from aeaccel.records import Progress
 from aeaccel.settings import Settings
+from aeaccel.store.best import write_best
 from aeaccel.store.store import Store
-from aeaccel.summary import Summary, summarise
+from aeaccel.summary import Summary, best_record, summarise
 from aeaccel.task.model import Task
 
 TICK_SECONDS = 0.5
@@ -33,11 +33,15 @@ async def carry_out(
         phase = "search"
 
         async def tick() -> None:
+            published = None
             while True:
+                progress = controller.progress(phase)
                 if phase == "search":
                     controller.heartbeat()
+                if progress.best is not published:
+                    write_best(store, published := progress.best)
                 if watch:
-                    watch(controller.progress(phase))
+                    watch(progress)
                 await asyncio.sleep(TICK_SECONDS)
 
         with _recording_failure(store), ungrouped():
@@ -49,7 +53,8 @@ async def carry_out(
                 result = await finals.decide(task, settings, store, pool)
                 ticker.cancel()
         store.set_facts({"state": "completed", "reason": reason, "result": result})
-    return _publish(store)
+    write_best(store, best_record(store))
+    return summarise(store, running=False)
 
 
 @contextmanager
@@ -71,17 +76,5 @@ def _recording_failure(store: Store) -> Iterator[None]:
     except BaseException as error:
         state = "failed" if isinstance(error, Exception) else "interrupted"
         store.set_facts({"state": state, "reason": redact(str(error)) or None})
-        _publish(store)
+        write_best(store, best_record(store))
         raise
-
-
-def _publish(store: Store) -> Summary:
-    summary = summarise(store, running=False)
-    best = summary.best and store.record(summary.best.id)
-    try:
-        finals.write_best(store.folder, best.program if best else None)
-    except OSError as error:
-        raise RunError(
-            f"{store.folder}/best: {error.strerror}. The run is kept; fix this and resume."
-        ) from None
-    return summary

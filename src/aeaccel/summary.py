@@ -14,6 +14,9 @@ from aeaccel.store.database import is_running
 from aeaccel.store.store import SEED_ID, Store
 from aeaccel.task.evaluation import Evaluation
 
+AGAIN = "again"
+"""With no held-out cases, the winner is scored on train a second time, under this name."""
+
 Scores = dict[str, float]
 
 
@@ -26,6 +29,9 @@ class Standing:
     outcome: str
     score: float | None
     scores: Scores
+    stages: int
+    """How many stages of the cascade it went through on train. Scores compare only at equal stages."""
+    again: Scores | None
     validation: Scores | None
     test: Scores | None
     files: dict[str, str]
@@ -37,6 +43,7 @@ class Comparison:
 
     score: float | None
     scores: Scores
+    stages: int
     error: str | None
     lead: float | None
     """The mean over cases of the winner's main metric less this one's."""
@@ -137,6 +144,8 @@ def _standing(store: Store, record: Record, final: bool) -> Standing:
         evaluation.outcome.value,
         evaluation.score,
         dict(evaluation.scores),
+        len(evaluation.stages),
+        held_out(AGAIN),
         held_out("validation"),
         held_out("test"),
         dict(record.source.files),
@@ -155,15 +164,20 @@ def _comparisons(store: Store, result: dict[str, Any], best: Record, seed: Recor
 
 
 def _compare(winner: Evaluation, other: Evaluation, independent: bool) -> Comparison:
-    lead, interval = None, None
-    if independent and other.ok and winner.cases and len(winner.cases) == len(other.cases):
-        differences = [ours - theirs for ours, theirs in zip(winner.cases, other.cases, strict=True)]
-        lead = statistics.fmean(differences)
-        if len(differences) > 1:
-            from scipy.special import stdtrit
+    lead, interval = paired_lead(winner, other) if independent else (None, None)
+    error = None if other.ok else other.insights.get("error", other.outcome.value)
+    return Comparison(other.score, dict(other.scores), len(other.stages), error, lead, interval)
 
-            error = statistics.stdev(differences) / math.sqrt(len(differences))
-            half = float(stdtrit(len(differences) - 1, 0.975)) * error
-            interval = (lead - half, lead + half)
-    error_text = None if other.ok else other.insights.get("error", other.outcome.value)
-    return Comparison(other.score, dict(other.scores), error_text, lead, interval)
+
+def paired_lead(first: Evaluation, second: Evaluation) -> tuple[float | None, tuple[float, float] | None]:
+    """The mean over cases of the first's score less the second's, and its 95% Student's t interval."""
+    if not first.cases or len(first.cases) != len(second.cases):
+        return None, None
+    differences = [ours - theirs for ours, theirs in zip(first.cases, second.cases, strict=True)]
+    lead, count = statistics.fmean(differences), len(differences)
+    if count < 2:
+        return lead, None
+    from scipy.special import stdtrit
+
+    half = float(stdtrit(count - 1, 0.975)) * statistics.stdev(differences) / math.sqrt(count)
+    return lead, (lead - half, lead + half)

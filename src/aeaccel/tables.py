@@ -19,6 +19,7 @@ from aeaccel.files import read_text
 LIMIT_MB = 1024
 HEADER_WITHIN = 50
 SEPARATORS = ",;\t|"
+_TOTAL = re.compile(r"\s*(grand |sub ?)?(totals?|sum|average):?\s*", re.IGNORECASE)
 _GROUPED_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 T = TypeVar("T")
@@ -84,6 +85,8 @@ def read_table(path: str | Path, required: Sequence[str]) -> Table:
                 raise InputError(f"{path}, line {line}: a quote is never closed")
             if len(row) < width or "".join(row[len(names) :]).strip():
                 raise InputError(f"{path}, line {line}: {len(row)} cells, but the header has {len(names)}")
+            if _TOTAL.fullmatch(row[0]):
+                raise InputError(f"{path}, line {line}: this row of totals would count as data. Remove it.")
             lines.append(line)
             for column, cell in zip(cells, row, strict=False):
                 column.append(cell.strip())

@@ -132,6 +132,11 @@ def test_a_c_program_of_two_files_is_built_run_and_evolved(tmp_path):
 
 def test_a_granted_folder_is_split_around_what_must_stay_hidden(tmp_path):
     texts = {"key.yaml": "llm:\n  api_key: abc", "plain.yaml": "api_key: ${KEY}"}
+    texts |= {
+        "config.json": '{"api_key": "abc"}',
+        "config.yaml~": "api_key:\n  abc",
+        "k.py": "K = 'sk-" + "a1" * 10 + "'",
+    }
     for name in ["a.csv", "data/b.csv", "test.csv", ".env", "runs/old/run.db", "runs/old/best/p.py", *texts]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(texts.get(name, ""))

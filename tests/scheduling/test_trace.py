@@ -32,6 +32,7 @@ def test_without_gpu_spec_any_model_will_do(tmp_path):
         ({"nodes": PODS}, "nodes.csv: no column named gpu"),
         ({"nodes": NODES.replace(",8,", ",72,")}, "nodes.csv, line 4: gpu is 72; it must be from 0 to 16"),
         ({"nodes": NODES.replace(",8,", ",0,").replace(",2,", ",0,")}, "no node has a GPU"),
+        ({"nodes": NODES + "Total,192000,267264,10,\n"}, "line 5: this row of totals"),
         ({"nodes": NODES.replace("T4", "L4")}, "no gpu_spec names a model"),
         ({"pods": PODS.replace("8000", "-8")}, "pods.csv.gz, line 3: cpu_milli is -8"),
         ({"pods": PODS.replace("500", "")}, "line 2: cpu_milli is empty"),
@@ -43,3 +44,8 @@ def test_without_gpu_spec_any_model_will_do(tmp_path):
 def test_a_bad_file_is_refused_with_its_line(tmp_path, files, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, **files)
+
+
+def test_allowed_models_may_be_joined_by_commas(tmp_path):
+    with_commas = read(tmp_path, pods=PODS.replace("t4|H100", '"t4, H100"'))
+    assert with_commas.pods.tolist() == read(tmp_path).pods.tolist()

@@ -84,3 +84,24 @@ def test_a_task_that_needs_a_gpu_says_so(tmp_path, monkeypatch):
 )
 def test_durations_read_as_people_write_them(text, seconds):
     assert aeaccel.parse_duration(text) == seconds
+
+
+def test_two_tasks_keep_their_own_helpers_and_a_changed_one_stops_a_resume(tmp_path):
+    tasks = []
+    for number in (1, 2):
+        folder = task_folder(
+            tmp_path / str(number), "import reference\ndef evaluate(c):\n    return reference.X\n"
+        )
+        (folder / "reference.py").write_text(f"X = {number}")
+        tasks.append(aeaccel.load_task(folder))
+    assert [aeaccel.evaluate(task).score for task in tasks] == [1, 2]
+    aeaccel.run(folder, tmp_path / "run", max_programs=1)
+    (folder / "reference.py").write_text("X = 30")
+    with pytest.raises(InputError, match=r"reference\.py changed"):
+        aeaccel.resume(tmp_path / "run")
+
+
+def test_a_task_resumes_after_it_has_moved_with_its_run(tmp_path):
+    folder = task_folder(tmp_path / "old", inputs=["."])
+    aeaccel.run(folder, folder / "runs/a", max_programs=1)
+    assert aeaccel.resume(folder.rename(tmp_path / "new") / "runs/a").best.score == 1

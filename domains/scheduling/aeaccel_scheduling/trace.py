@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -104,7 +105,7 @@ def _read_pods(path: Path, models: Sequence[str]) -> ArrayLike:
 
 def _mask(spec: str, models: Sequence[str]) -> int:
     """A model that the fleet lacks has no bit, so a pod that allows only such models fits nowhere."""
-    allowed = {name.strip().casefold() for name in spec.split("|")} - {""}
+    allowed = {name.strip().casefold() for name in re.split("[|,;]", spec)} - {""}
     return sum(1 << bit for bit, model in enumerate(models) if model in allowed) if allowed else ANY_MODEL
 
 

@@ -1,5 +1,6 @@
 """The commands that read a run: status and show."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +13,8 @@ from aeaccel.errors import InputError
 if TYPE_CHECKING:
     from aeaccel.summary import Comparison, Standing, Summary
     from aeaccel.task.evaluation import Evaluation
+
+_COLUMNS = ("train", "again", "validation", "test")
 
 Folder = Annotated[Path, Argument(metavar="DIR")]
 
@@ -29,7 +32,7 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Print a program with its scores, its prompt and the model's reply."""
-    from aeaccel import summary
+    from aeaccel import plain, summary
     from aeaccel.store.store import SEED_ID, Store
 
     with Store.open(folder) as store:
@@ -39,6 +42,7 @@ def show(
         if not record:
             raise InputError(f"{folder} has no program {id}")
         exchange, evaluation = store.exchange(record.id), store.evaluation(record.id)
+        kept = store.artifacts(record.id)
     files = dict(record.program.files) if record.program else {}
     texts = {"prompt": exchange.prefix + exchange.prompt, "reply": exchange.reply} if exchange else {}
     if as_json:
@@ -48,7 +52,8 @@ def show(
         call = exchange and {
             k: v for k, v in vars(exchange).items() if k not in ("prefix", "prompt", "reply")
         }
-        result = describe(evaluation) if evaluation else {"outcome": None}
+        result: dict[str, Any] = describe(evaluation) if evaluation else {"outcome": None}
+        result["artifacts"] = _as_json(plain.loads(kept)) if kept else {}
         print_json({**facts, **result, "files": files, "prompt": None, "reply": None, **texts, "call": call})
         return
     parents = f", from {' and '.join(map(str, record.parents))}" if record.parents else ""
@@ -58,6 +63,17 @@ def show(
         say_evaluation(evaluation)
     for title, text in [*files.items(), *texts.items()]:
         say(f"\n----- {title} -----\n{text.rstrip()}")
+
+
+def _as_json(value: Any) -> Any:
+    """Arrays become lists, and what JSON lacks (bytes, complex numbers, NaN) becomes Python's spelling."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {str(key): _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    foreign = isinstance(value, bytes | complex) or (isinstance(value, float) and not math.isfinite(value))
+    return repr(value) if foreign else value
 
 
 def describe(evaluation: "Evaluation") -> dict[str, Any]:
@@ -83,9 +99,7 @@ def report(summary: "Summary", as_json: bool) -> None:
         say(f"Replies: {_counts(summary.replies)}. Tokens: {_counts(summary.tokens) or 0}")
     if summary.seed:
         say()
-        say_table(
-            [[summary.metric, "train", "validation", "test", "best's lead on test (95%)"], *_rows(summary)]
-        )
+        say_table([[summary.metric, *_COLUMNS, "best's lead on test (95%)"], *_rows(summary)])
     if summary.proposers:
         say()
         rows = [[name, *map(number, counts.values())] for name, counts in summary.proposers.items()]
@@ -106,20 +120,24 @@ def _counts(counts: dict[str, int]) -> str:
 
 
 def _rows(summary: "Summary") -> list[list[str]]:
+    def staged(scored: "Standing | Comparison") -> str:
+        early = summary.best and scored.score is not None and scored.stages < summary.best.stages
+        return number(scored.score) + (f" (stopped at stage {scored.stages})" if early else "")
+
     def row(label: str, program: "Standing", comparison: "Comparison | None") -> list[str]:
-        held_out = [
-            number(scores["score"] if scores else None) for scores in (program.validation, program.test)
+        later = (program.again, program.validation, program.test)
+        return [
+            label,
+            staged(program),
+            *(number(s["score"] if s else None) for s in later),
+            _lead(comparison),
         ]
-        return [label, number(program.score), *held_out, _lead(comparison)]
 
     rows = [row(f"best (#{summary.best.id})", summary.best, None)] if summary.best else []
     rows += [row("seed", summary.seed, summary.comparisons.get("seed"))] if summary.seed else []
     for name, comparison in summary.comparisons.items():
         if name != "seed":
-            cells = [
-                number(comparison.score) if s == summary.compared_on else ""
-                for s in ("train", "validation", "test")
-            ]
+            cells = [staged(comparison) if column == summary.compared_on else "" for column in _COLUMNS]
             rows.append([name, *cells, _lead(comparison)])
     return rows
 

@@ -8,13 +8,15 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from aeaccel.errors import InputError
+from aeaccel.models.secrets import holds_secret
 from aeaccel.store.database import FILE as RUN_FILE
 
-_LITERAL_KEY = re.compile(rb"api_key[\"']?\s*:[ \t]*[\"']?(?!null\b)[^\s\"'$#~]")
+MAX_SETTINGS_BYTES = 1 << 16
+_LITERAL_KEY = re.compile(r"(?i)api_?key[\"']?\s*[:=]\s*[\"']?(?!null\b|[\w-]+:\s)[^\s\"'$#~,]")
 
 
 def grants(read: Iterable[Path], hidden: Collection[Path]) -> list[Path]:
-    """Split each folder as far as needed to leave out `hidden`, dot files, runs, and settings with a key.
+    """Split each folder as far as needed to leave out `hidden`, dot files, runs, and files with a key.
 
     A file in `read` is granted even if it is also in `hidden`.
     """
@@ -23,16 +25,23 @@ def grants(read: Iterable[Path], hidden: Collection[Path]) -> list[Path]:
     for path in read:
         if not path.exists():
             raise InputError(f"{path}: the task lets candidates read this, but it does not exist")
-        path = path.resolve()
-        granted += _carve(path, hidden if path.is_dir() else ())
+        granted += _carve(path.resolve(), hidden) if path.is_dir() else [path.resolve()]
     return granted
+
+
+def holds_key(file: Path) -> bool:
+    """Whether it is a small file with a key in it, as settings and their backups are."""
+    if not file.is_file() or file.stat().st_size > MAX_SETTINGS_BYTES or not os.access(file, os.R_OK):
+        return False
+    text = file.read_text(errors="replace")
+    return holds_secret(text) or (file.suffix != ".py" and _LITERAL_KEY.search(text) is not None)
 
 
 def _carve(path: Path, hidden: Collection[Path]) -> list[Path]:
     if path in hidden or not os.access(path, os.R_OK):
         return []
     if path.is_file():
-        return [] if path.suffix in (".yaml", ".yml") and _LITERAL_KEY.search(path.read_bytes()) else [path]
+        return [] if holds_key(path) else [path]
     if not path.is_dir() or (path / RUN_FILE).exists():
         return []
     # A link grants nothing: what counts is where it leads.

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-import numbers
 import statistics
 import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from aeaccel import plain
 from aeaccel.errors import CandidateError, InputError, Outcome, RunError
 from aeaccel.evaluation.candidate import Candidate
 from aeaccel.task.evaluation import Evaluation
@@ -43,9 +43,8 @@ def _blame(error: BaseException) -> str:
 
 def _checked(value: Any, metric: str) -> Evaluation:
     if isinstance(value, Mapping):
-        texts = {name: item for name, item in value.items() if isinstance(item, str)}
-        value = Evaluation({name: item for name, item in value.items() if name not in texts}, insights=texts)
-    elif isinstance(value, numbers.Real) or hasattr(value, "__float__"):
+        value = _from_mapping(value)
+    elif _is_number(value):
         value = Evaluation({metric: float(value)})
     elif not isinstance(value, Evaluation):
         raise TypeError(f"it must return a number, a dict of scores or an Evaluation, not {value!r:.60}")
@@ -59,7 +58,20 @@ def _checked(value: Any, metric: str) -> Evaluation:
     if outcome is Outcome.OK and (bad := [name for name in scores if not math.isfinite(scores[name])]):
         outcome = Outcome.INCORRECT
         insights.setdefault("error", f"its {bad[0]} is {scores[bad[0]]}")
-    return Evaluation(_finite(scores), outcome, insights, _finite(features), value.artifacts, passed)
+    artifacts = plain.loads(plain.dumps(dict(value.artifacts))) if value.artifacts else {}
+    return Evaluation(_finite(scores), outcome, insights, _finite(features), artifacts, passed)
+
+
+def _from_mapping(values: Mapping[str, Any]) -> Evaluation:
+    """Numbers are scores and the rest insights. `passed` and an `error` text report failure."""
+    scores = {name: item for name, item in values.items() if _is_number(item)}
+    texts = {name: str(item) for name, item in values.items() if name not in scores and item is not None}
+    passed = scores.pop("passed", None)
+    return Evaluation(scores, Outcome.INCORRECT if texts.get("error") else Outcome.OK, texts, passed=passed)
+
+
+def _is_number(value: Any) -> bool:
+    return hasattr(value, "__float__") and not isinstance(value, str) and not getattr(value, "shape", ())
 
 
 def _finite(values: Mapping[str, float]) -> dict[str, float]:

@@ -54,5 +54,5 @@ CREATE TABLE results (
     evaluation TEXT NOT NULL  -- JSON
 );
 
--- Results on validation and test cases, by Program.key. The search never reads this table.
+-- Results on validation and test cases, or on train 'again', by Program.key. The search never reads this table.
 CREATE TABLE held_out (split TEXT, key BLOB, evaluation TEXT NOT NULL, PRIMARY KEY (split, key)) WITHOUT ROWID;

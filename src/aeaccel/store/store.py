@@ -216,6 +216,11 @@ class Store:
         with self.db:
             self.db.execute("INSERT INTO held_out VALUES (?, ?, ?)", (split, key, _dump(evaluation)))
 
+    def forget_held_out_failures(self) -> None:
+        """When the seed fails too, the fault may be the evaluator's, and a resume should try again."""
+        with self.db:
+            self.db.execute("DELETE FROM held_out WHERE json_extract(evaluation, '$.outcome') != 'ok'")
+
     def _record(self, row: sqlite3.Row) -> Record:
         files = row["files"] and {path: self._text(blob) for path, blob in json.loads(row["files"]).items()}
         return Record(

@@ -3,14 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
-import sys
-import traceback
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from pydantic import Field
@@ -20,7 +14,8 @@ from aeaccel.files import read_text
 from aeaccel.program.blocks import MAX_FILE_MB, Program
 from aeaccel.settings import Names, Section, Settings, merge, read_yaml, validate
 from aeaccel.task.builtin import builtin_task
-from aeaccel.task.model import SPLITS, Stage, Task
+from aeaccel.task.evaluator_file import FileFunction, load_evaluator
+from aeaccel.task.model import Stage, Task
 
 TASK_FILE = "task.yaml"
 STARTER = Path(__file__).parent / "starter"
@@ -57,26 +52,7 @@ class TaskFile(Settings):
     gpu: bool = False
 
 
-@dataclass(frozen=True)
-class FileFunction:
-    """A function in the evaluator's file. Unpickling loads the file, so cases may use its classes."""
-
-    path: Path
-    name: str
-
-    def __post_init__(self) -> None:
-        if not callable(getattr(_load(self.path), self.name, None)):
-            raise InputError(f"{self.path}: it has no function named {self.name}")
-
-    def __call__(self, *args: Any) -> Any:
-        return getattr(_load(self.path), self.name)(*args)
-
-    def __reduce__(self) -> tuple[Callable[..., FileFunction], tuple[Path, str]]:
-        return FileFunction, (self.path, self.name)
-
-
 def load_folder(folder: Path, options: dict[str, Any]) -> Task:
-    _load.cache_clear()
     values = merge(read_yaml(folder / TASK_FILE))
     spec = validate(TaskFile, values, folder / TASK_FILE)
     fields: dict[str, Any] = {
@@ -100,14 +76,15 @@ def load_folder(folder: Path, options: dict[str, Any]) -> Task:
         return replace(base, **given, settings=merge(base.settings, settings))
     validate(Settings, spec.options | options, "options")  # Only built-in tasks have options.
     evaluator = folder / spec.evaluator
+    cases, helpers = load_evaluator(evaluator)
+    fields |= cases
     return Task(
         stages=[
             Stage(FileFunction(evaluator, s.function), s.threshold, s.margin, s.cases) for s in spec.stages
         ],
-        inputs=[evaluator, *(folder / name for name in spec.inputs)],
+        inputs=[evaluator, *helpers, *(folder / name for name in spec.inputs)],
         settings=settings,
         **fields,
-        **_cases(evaluator),
     )
 
 
@@ -129,43 +106,3 @@ def read_variant(seed: Program, path: Path) -> Program:
 def tanh() -> Task:
     """Approximate tanh in 16 arithmetic operations. It is the task that `init` copies."""
     return replace(load_folder(STARTER, {}), name="tanh", inputs=())
-
-
-def _cases(evaluator: Path) -> dict[str, Any]:
-    module = _load(evaluator)
-    if not callable(getattr(module, "cases", None)):
-        return {}
-    with _users_code(evaluator):
-        found = {split: module.cases(split) for split in SPLITS}
-        return {split: [] if cases is None else list(cases) for split, cases in found.items()}
-
-
-@cache
-def _load(path: Path) -> ModuleType:
-    module = ModuleType("evaluator_" + hashlib.sha256(bytes(path)).hexdigest()[:12])
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    source = read_text(path, MAX_FILE_MB)
-    with _users_code(path):
-        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    return module
-
-
-@contextlib.contextmanager
-def _users_code(path: Path) -> Iterator[None]:
-    """Keep its prints off standard output, which `--json` owns, and turn its errors into ours."""
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            yield
-    except InputError:
-        raise
-    except SyntaxError as error:
-        raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
-    except (Exception, SystemExit) as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
-        ]
-        where = f"{path}, line {lines[-1]}" if lines else path
-        raise InputError(f"{where}: {type(error).__name__}: {error}") from error

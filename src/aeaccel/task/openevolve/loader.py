@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from aeaccel.errors import InputError, Outcome
+from aeaccel.evaluation.grants import holds_key
 from aeaccel.files import read_text
 from aeaccel.program.blocks import MAX_FILE_MB, Program
 from aeaccel.task.evaluation import Evaluation
@@ -110,8 +111,10 @@ def _functions(evaluator: Path, config: Config) -> list[str]:
 
 
 def _is_lent(entry: Path) -> bool:
-    """The evaluator may read what lies beside it, short of dot files, environments and large trees."""
+    """The evaluator may read what lies beside it, short of keys, dot files, environments and large trees."""
     if entry.name.startswith(".") or entry.name == "__pycache__" or not entry.exists():
         return False
+    if not entry.is_dir():
+        return entry.is_file() and not holds_key(entry)
     sizes = itertools.accumulate(1 + len(files) for _, _, files in os.walk(entry))
     return all(size <= MAX_NEIGHBOURS for size in sizes) and not os.path.exists(entry / "pyvenv.cfg")  # noqa: PTH110
