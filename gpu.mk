@@ -7,8 +7,8 @@ GPU_PARTS := tests $(GPU_TABLES) autotune
 
 # Name a GPU_PYTHON that already has torch, Triton and JAX, and nothing is installed.
 ifndef GPU_PYTHON
-GPU_PYTHON := $(BIN)/python
-GPU_INSTALL := $(VENV)/.has-dev $(VENV)/.has-gpu
+GPU_PYTHON := $(VENV)/gpu/bin/python
+GPU_INSTALL := $(VENV)/gpu/.installed
 endif
 GPU_RUN := PYTHONPATH=$(CURDIR)/src:$(CURDIR)/domains/kernels$${PYTHONPATH:+:$$PYTHONPATH} $(GPU_PYTHON)
 
@@ -25,6 +25,12 @@ gpu-present:
 	@nvidia-smi -L 2>/dev/null | grep GPU || { echo "gpu-check needs an NVIDIA GPU, and none is visible." \
 		"Without one, 'make test' checks the kernels in the interpreter and compiles them for an H100." >&2; exit 2; }
 	@mkdir -p $(GPU_OUT)
+
+# An environment of its own, since torch pins another Triton than constraints.txt does.
+$(VENV)/gpu/.installed: pyproject.toml | gpu-present
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --editable '.[gpu]' pytest pytest-timeout
+	touch $@
 
 $(GPU_OUT)/tests.done: | gpu-present $(GPU_INSTALL)
 	$(GPU_RUN) -m pytest -m gpu $$(grep -rl --include='test_*.py' 'mark\.gpu' tests)

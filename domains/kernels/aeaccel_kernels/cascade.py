@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import importlib.metadata
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -73,12 +74,15 @@ def screen(spec: str, cells: Iterable[Cell]) -> list[Cell]:
 
 def compile_cells(sandbox: Sandbox, spec: str, device: Device, cells: Sequence[Cell]) -> list[Cell]:
     """Compile on every core, one process for each config. Cells that have failed already pass through."""
+    abandoned = threading.Event()
     by_config: dict[Any, list[int]] = {}
     for at, cell in enumerate(cells):
         if cell.config and cell.outcome is Outcome.OK:
             by_config.setdefault(frozenset(cell.config.items()), []).append(at)
 
     def build(places: list[int]) -> list[dict[str, Any]]:
+        if abandoned.is_set():  # After Ctrl-C, a retry would start the closed sandbox again.
+            return []
         problems, config = [dict(cells[at].problem) for at in places], dict(cells[places[0]].config or {})
         arguments = portable(spec), dataclasses.asdict(device), config, problems
         try:
@@ -89,8 +93,12 @@ def compile_cells(sandbox: Sandbox, spec: str, device: Device, cells: Sequence[C
                 return [failure(error)]
             return [fields for at in places for fields in build([at])]
 
+    try:
+        built = _parallel(build, by_config.values())
+    finally:
+        abandoned.set()
     compiled = list(cells)
-    for places, results in zip(by_config.values(), _parallel(build, by_config.values()), strict=True):
+    for places, results in zip(by_config.values(), built, strict=True):
         for at, fields in zip(places, results, strict=True):
             compiled[at] = cells[at].updated(fields)
     return compiled

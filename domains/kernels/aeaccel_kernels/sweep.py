@@ -139,7 +139,7 @@ def live(
             "timing needs an NVIDIA GPU, and none is visible. Without one, `aeaccel kernels check KERNEL` "
             "runs every other stage, and `aeaccel kernels show` reads the embedded H100 tables."
         )
-    require_extra("gpu", "torch")
+    require_extra("gpu", "torch", *(["jax_plugins"] if load_kernel(spec).backend == "pallas" else []))
     with (
         gpu_lease(gpu) as index,
         Sandbox(cascade.profile(spec, [BENCH], unsafe, index)) as sandbox,

@@ -28,7 +28,7 @@ TYPES: dict[str, Any] = {
     "bool": {"True": True, "False": False}.__getitem__,
 }
 # The columns after the config's, with the format of each.
-_RESULTS = {
+_RESULTS: dict[str, tuple[Any, str]] = {
     "outcome": (Outcome, ""),
     "time_ms": (float, ".5g"),
     "noise": (float, ".3f"),

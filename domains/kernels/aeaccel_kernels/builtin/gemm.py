@@ -66,7 +66,7 @@ def gemm(
 
 
 def tiles(problem: Problem, config: Config) -> int:
-    return math.ceil(problem["m"] / config["block_m"]) * math.ceil(problem["n"] / config["block_n"])
+    return math.ceil(problem["m"] / config["block_m"]) * math.ceil(problem["n"] / config["block_n"])  # type: ignore[no-any-return]
 
 
 def launch(problem: Problem, config: Config, out: Any, x: Any, weight: Any, *work: Any) -> None:

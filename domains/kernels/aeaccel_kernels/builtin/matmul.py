@@ -11,14 +11,16 @@ _PRODUCT: dict[str, Any] = {
 }
 
 # weight[n, k], as in torch.nn.Linear.
-LINEAR = _PRODUCT | {
+LINEAR: dict[str, Any] = {
+    **_PRODUCT,
     "inputs": lambda p: [Array((p["m"], p["k"]), p["dtype"]), Array((p["n"], p["k"]), p["dtype"])],
     "reference": lambda xp, p, x, weight: x @ weight.T,
     "library": lambda p, x, weight: x @ weight.T,
 }
 
 # weight[k, n], as in Flax's Dense.
-DENSE = _PRODUCT | {
+DENSE: dict[str, Any] = {
+    **_PRODUCT,
     "inputs": lambda p: [Array((p["m"], p["k"]), p["dtype"]), Array((p["k"], p["n"]), p["dtype"])],
     "reference": lambda xp, p, x, weight: x @ weight,
     "library": lambda p, x, weight: x @ weight,
