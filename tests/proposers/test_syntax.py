@@ -14,6 +14,7 @@ from aeaccel import InputError, Program, Stage, Task
 from aeaccel.proposers.source import splice
 from aeaccel.proposers.syntax import build
 from aeaccel.proposers.syntax.draft import Draft
+from aeaccel.proposers.syntax.line import line_search
 from aeaccel.proposers.syntax.memory import Memory
 from aeaccel.proposers.syntax.moves import MOVES
 from aeaccel.proposers.syntax.plans import PLANS
@@ -241,3 +242,23 @@ def test_a_worker_that_dies_in_an_inner_job_does_not_end_the_run(tmp_path):
     task = Task(block("def f(x):\n    return x * 1.5"), [Stage(dies_off_the_seed)])
     summary = aeaccel.run(task, tmp_path / "run", workers=1, max_programs=2)
     assert (summary.state, summary.evaluated) == ("completed", 2)
+
+
+def test_a_line_search_crosses_a_noisy_plateau_to_a_gain_just_before_the_cliff():
+    def found(seed):
+        def score(weight):
+            shape = -5.0 if weight > 2 or weight < -900 else 0.3 * (weight < -100)
+            return shape + random.Random(f"{seed} {weight}").uniform(-0.02, 0.02)
+
+        return line_search(score, lambda: 0.05, 0.0, 4.0)[0]
+
+    assert all(-900 <= found(seed) < -100 for seed in range(20))
+
+
+def test_with_no_size_penalty_a_term_must_still_earn_more_than_dust():
+    def evaluate(candidate):
+        return 5 + 1e-6 * math.tanh(closeness(candidate) / 10)
+
+    bench = Bench.of(block("def f(x, y):\n    return x * y"), evaluate)
+    proposals = [propose(build(bench), bench.record_of(bench.task.program), seed) for seed in range(15)]
+    assert Counter(p.description for p in proposals if p and p.cost > 1).keys() == {"no term helped"}

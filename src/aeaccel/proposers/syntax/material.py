@@ -21,7 +21,7 @@ MAX_ATOM_CHARS = 50
 MAX_TERM_CHARS = 72
 
 SHAPES = {
-    "a": 6.0,
+    "a": 12.0,
     "a * b": 3.0,
     "a ** 2": 1.0,
     "a / (abs(b) + c)": 1.0,
@@ -66,6 +66,12 @@ class Term:
     @property
     def text(self) -> str:
         return ast.unparse(self.tree)
+
+    @property
+    def credits(self) -> tuple[str, ...]:
+        """The names in the tally that its success or failure counts for."""
+        alone = (f"alone {self.text}",) if self.shape == "a" else ()
+        return (f"shape {self.shape}", *self.atoms, *alone) if self.shape else ()
 
 
 class Material:
@@ -120,6 +126,11 @@ class Palette:
     def atom(self) -> str:
         return self.rng.choices(list(self.odds), list(self.odds.values()))[0]
 
+    def _alone(self) -> str:
+        """An atom as a whole term. Each gets its turn before one that has failed gets another."""
+        odds = [odds * self.memory.tally.rate(f"alone {atom}") ** 3 for atom, odds in self.odds.items()]
+        return self.rng.choices(list(self.odds), odds)[0]
+
     def threshold(self) -> ast.expr:
         """An expression's range cannot be seen from here, so try the program's own numbers too."""
         own = self.numbers and self.rng.random() < 0.25
@@ -133,6 +144,7 @@ class Palette:
         odds = [SHAPES[shape] * self.memory.tally.rate(f"shape {shape}") for shape in shapes]
         shape = self.rng.choices(shapes, odds)[0]
         form = expression(self._spelled(shape))
+        around = around or (self._alone() if shape == "a" else "")
         atoms = {
             hole: text or self.atom() for hole, text in (("a", around), ("b", "")) if hole in needs(form)
         }
@@ -145,8 +157,9 @@ class Palette:
         return Term(expression(atoms["a"]), "a", term.atoms[:1]) if repeats or _is_long(term) else term
 
     def test(self) -> ast.expr:
-        other = self.threshold() if self.rng.random() < 0.7 else expression(self.atom())
-        return ast.Compare(expression(self.atom()), [self.rng.choice([ast.Lt(), ast.Gt()])], [other])
+        first, second = self.atom(), self.atom()
+        other = self.threshold() if first == second or self.rng.random() < 0.7 else expression(second)
+        return ast.Compare(expression(first), [self.rng.choice([ast.Lt(), ast.Gt()])], [other])
 
     def scale(self, term: Term) -> float:
         """A weight at which the term is likely to matter without swamping the rest."""

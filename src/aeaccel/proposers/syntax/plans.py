@@ -30,7 +30,7 @@ def _invent(total: Total) -> Plan | None:
     if palette is None:
         return None
     unit = palette.memory.unit((update.term.text, update.weight) for update in total.updates)
-    terms = [palette.term() for _ in range(BATCH + 2)]
+    terms = [palette.term() for _ in range(2 * BATCH)]
     plan = _extend(total, [(term, unit * palette.scale(term)) for term in terms])
     return plan and replace(plan, unit=unit)
 

@@ -23,6 +23,7 @@ from aeaccel.records import Record, Sample
 ATTEMPTS = 12
 MAX_GROWTH = 800
 """Tokens beyond the seed's size past which a program may only shrink: some 50 terms."""
+TOKEN_SHARE = 2e-4
 _KEY = "syntax"
 
 
@@ -33,6 +34,7 @@ class Syntax:
         self._memory = Memory(Tally(saved["tally"]), saved["scales"]) if saved else Memory()
         self._moves = Tally()
         self._typical_gain = 0.0
+        self._seed_score = 0.0
         self._max_size = context.task.program.size + MAX_GROWTH
 
     async def propose(self, sample: Sample, rng: random.Random) -> Proposal | None:
@@ -54,6 +56,8 @@ class Syntax:
         return None
 
     def observe(self, record: Record) -> None:
+        if not record.parents:
+            self._seed_score = record.evaluation.score or 0.0
         if record.gain:
             self._typical_gain = record.gain**0.2 * (self._typical_gain or record.gain) ** 0.8
         if record.proposer == _KEY and "to_beat" in record.notes:
@@ -62,6 +66,15 @@ class Syntax:
 
     def _fitness(self, record: Record) -> float:
         return (record.evaluation.score or 0.0) - self._context.settings.size_penalty * record.source.size
+
+    def _token_price(self, parent: Record) -> float:
+        """Without a size penalty, a term must still earn a little, or winners fill up with dust.
+
+        The score itself bounds the progress made, so that an error can be driven all the way to zero.
+        """
+        score = parent.evaluation.score or 0.0
+        progress = min(abs(score - self._seed_score), abs(score))
+        return self._context.settings.size_penalty or TOKEN_SHARE * progress
 
     def _reward(self, gain: float) -> float:
         """Whatever the metric's unit, 1 for a gain like the latest ones, and at most 4."""
@@ -91,7 +104,7 @@ class Syntax:
     async def _graft(self, name: str, plan: Plan, parent: Record, rng: random.Random) -> Proposal:
         context = self._context
         allowance = Allowance.of(context, parent, rng.getrandbits(64))
-        job = plan, parent.evaluation.cases, context.settings.size_penalty, allowance
+        job = plan, parent.evaluation.cases, self._token_price(parent), allowance
         try:
             result = await context.work(weigh, *job, parent=parent)
         except CandidateError as error:
@@ -112,7 +125,7 @@ class Syntax:
         # A job that ran out of time says nothing against its terms.
         for graft, verdict in () if result.cut_short else zip(plan.grafts, result.verdicts, strict=True):
             term = graft.term
-            for key in (f"shape {term.shape}", *term.atoms) if term.shape else ():
+            for key in term.credits:
                 memory.tally.add(key, self._reward(verdict.gain))
             if term.shape and verdict.scale:
                 memory.set_scale(term.text, verdict.scale / plan.unit)

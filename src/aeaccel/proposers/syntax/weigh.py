@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import math
 import random
+import statistics
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from aeaccel.proposers.objective import FAILED, Allowance, Objective
 from aeaccel.proposers.syntax.grafts import Graft, Plan
+from aeaccel.proposers.syntax.line import line_search
 from aeaccel.proposers.syntax.stepwise import is_smooth, stepwise
 
 if TYPE_CHECKING:
     from aeaccel.evaluation.workbench import Workbench
 
 _SCREEN_SHARE = 1 / 8
+_NOISE_ERRORS = 1.5
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,7 @@ class _Judge:
     screen: list[int]
     """The first few of the cases."""
     size_penalty: float
+    _errors: list[float] = field(default_factory=list)
 
     def jointly(self) -> list[Verdict] | None:
         origins, scales = self.plan.origins, [graft.scale for graft in self.plan.grafts]
@@ -95,9 +99,24 @@ class _Judge:
         graft = self.plan.grafts[at]
         if graft.origin and (gain := self._race(moved(0.0), weights)) is not None:
             return Verdict(0.0, gain)
-        weight, scale = line_search(lambda w: self._score(moved(w), self.screen), graft.origin, graft.scale)
+        weight, scale = line_search(
+            lambda w: self._probe(moved(w), weights), self._noise, graft.origin, graft.scale
+        )
         gain = self._race(moved(weight), weights) if weight != graft.origin else None
         return Verdict(weight, gain, scale) if gain else Verdict(graft.origin, 0.0, scale)
+
+    def _probe(self, new: list[float], old: list[float]) -> float:
+        """The score on the screen. How much the cases disagree about the change is a sample of the noise."""
+        score = self._score(new, self.screen)
+        if len(self.screen) > 1 and score != FAILED:
+            changes = [self._score(new, [case]) - self._score(old, [case]) for case in self.screen]
+            if any(changes) and all(map(math.isfinite, changes)):
+                self._errors.append(statistics.stdev(changes) / math.sqrt(len(changes)))
+        return score
+
+    def _noise(self) -> float:
+        """A low quantile of the standard errors, since cases disagree most about large changes."""
+        return _NOISE_ERRORS * sorted(self._errors)[len(self._errors) // 3] if self._errors else 0.0
 
     def _race(self, new: list[float], old: list[float]) -> float | None:
         """The gain, or None for a loss. The cases are doubled only while the new weights stay ahead."""
@@ -116,46 +135,3 @@ class _Judge:
 
     def _price(self, weights: Sequence[float]) -> float:
         return self.size_penalty and self.size_penalty * self.plan.child(weights).size
-
-
-def line_search(score: Callable[[float], float], origin: float, step: float) -> tuple[float, float | None]:
-    """The best weight that a few probes find, and the size of step at which the weight matters."""
-    seen = {origin: score(origin)}
-
-    def beats(weight: float, rival: float = origin) -> bool:
-        weight = float(f"{weight:.3g}")
-        seen[weight] = score(weight)
-        return seen[weight] > seen[rival]
-
-    shrinks = 0
-    for _ in range(4):
-        if beats(origin + step) or beats(origin - step):
-            break
-        if len(set(seen.values())) == 1:
-            step *= 10
-            continue
-        if beats(_vertex(seen)):
-            break
-        step, shrinks = step / 4, shrinks + 1
-        if shrinks == 2:
-            return origin, 2 * step
-    for _ in range(5):
-        best = max(seen, key=seen.__getitem__)
-        if best == origin:
-            return origin, step if shrinks else None
-        if min(seen) < best < max(seen) or not beats(origin + 3 * (best - origin), best):
-            break
-    beats(_vertex(seen))
-    best = max(seen, key=seen.__getitem__)
-    return best, abs(best - origin)
-
-
-def _vertex(seen: dict[float, float]) -> float:
-    """The top of the parabola through the best point and its neighbours; or that point, if it has none."""
-    points = sorted(seen)
-    at = points.index(max(seen, key=seen.__getitem__))
-    if not 0 < at < len(points) - 1:
-        return points[at]
-    a, b, c = points[at - 1 : at + 2]
-    left, right = (b - a) * (seen[b] - seen[c]), (c - b) * (seen[b] - seen[a])
-    return b + ((c - b) * right - (b - a) * left) / (2 * (left + right)) if 0 < left + right < math.inf else b
