@@ -1,0 +1,1 @@
+"""Evolving a function that ranks a kernel's configs, from a timing table."""

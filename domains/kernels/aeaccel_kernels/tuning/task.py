@@ -1,0 +1,76 @@
+"""The task of ranking configs, made from a table's menus."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import re
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from aeaccel import InputError, Program, Stage, Task
+from aeaccel_kernels.menus import Menu, Menus
+from aeaccel_kernels.tuning.baselines import baselines
+from aeaccel_kernels.tuning.evaluator import METRIC, Judge
+from aeaccel_kernels.tuning.features import PROGRAMS
+from aeaccel_kernels.tuning.grid import vocabulary_for
+from aeaccel_kernels.tuning.program import FILE, MAX_LINES, count_lines, program, seed_cost
+
+PACKAGE = Path(__file__).resolve().parents[1]
+VALIDATION_SHARE = 0.1
+
+
+def make_task(menus: Menus, heuristic: Path | None = None) -> Task:
+    """`heuristic` is the user's own file with a `rank`. It becomes the seed program and a baseline."""
+    known = [menu for menu in menus.menus if menu.split == "train"]
+    if not known:
+        raise InputError(f"{menus.path}: no shape is in the train split, so there is nothing to learn from")
+    train, validation = hold_out(known)
+    vocabulary = vocabulary_for(known, menus.device.get("sm_count"), menus.device.get("shared_bytes"))
+    others = baselines(known)
+    seed = program(vocabulary, seed_cost(vocabulary))
+    if heuristic:
+        seed = others["your heuristic"] = _read(heuristic)
+    table = menus.path.resolve()
+    given = frozenset(each.key for each in (seed, *others.values()))
+    return Task(
+        program=seed,
+        stages=[Stage(Judge(vocabulary, given, max(MAX_LINES, count_lines(seed) + 50 * bool(heuristic))))],
+        name="tiling",
+        description=(PROGRAMS / "description.md").read_text()
+        + f"\nA problem: {train[0].problem}\nA config: {train[0].configs[0]}\n",
+        metric=METRIC,
+        train=train,
+        validation=validation,
+        test=[menu for menu in menus.menus if menu.split == "test"],
+        aggregate=geometric_mean,
+        baselines=others,
+        imports=["functools", "math"],
+        # An embedded table is published with the package, so it cannot be hidden.
+        inputs=[] if table.is_relative_to(PACKAGE) else [table],
+        settings={"finalists": 3},
+    )
+
+
+def geometric_mean(values: Sequence[float], weights: Sequence[float] | None = None) -> float:
+    return math.exp(statistics.fmean([math.log(value) for value in values], weights))
+
+
+def hold_out(menus: Sequence[Menu]) -> tuple[list[Menu], list[Menu]]:
+    """Train and validation cases. Whole families go to validation, in the order of their hashes."""
+    sizes, held = Counter(menu.family for menu in menus), set()
+    room = VALIDATION_SHARE * len(menus)
+    for family in sorted(sizes, key=lambda name: hashlib.sha256(f"validation {name}".encode()).digest()):
+        if sizes[family] <= room:
+            room -= sizes[family]
+            held.add(family)
+    return [m for m in menus if m.family not in held], [m for m in menus if m.family in held]
+
+
+def _read(path: Path) -> Program:
+    """The whole file is one block, whatever markers it has, so that any part of it can be replaced."""
+    text = Program.read(path.parent, [path.name], strict=False).files[path.name]
+    text = re.sub(r"(?m)^.*EVOLVE-BLOCK-(START|END).*\n?", "", text)
+    return Program.parse({FILE: text}, strict=False)
