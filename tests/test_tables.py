@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import pytest
 
@@ -75,3 +76,12 @@ def test_a_doubtful_file_is_refused_with_its_line_and_cause(tmp_path, text, caus
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"gone\.csv: No such file"):
         read_table(tmp_path / "gone.csv", ["name"])
+
+
+def test_a_header_is_found_by_pattern_and_keeps_its_spelling():
+    wanted = {"the times": re.compile("time.*")}
+    table = read_table("in.zip/t.csv", wanted, text="Times\nBLOCK M;Time (us)\n64;3\n")
+    assert table.spelling == {"block_m": "BLOCK M", "time_(us)": "Time (us)"}
+    assert (table.find("Block-M"), table.find("block_n")) == ("block_m", None)
+    with pytest.raises(InputError, match=r"in\.zip/t\.csv: no column holds the times"):
+        read_table("in.zip/t.csv", wanted, text="a,b\n1,2\n")

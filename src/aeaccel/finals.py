@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from aeaccel.evaluation import cascade
@@ -14,11 +15,11 @@ from aeaccel.settings import Settings
 from aeaccel.store.store import SEED_ID, Store
 from aeaccel.summary import AGAIN, paired_lead
 from aeaccel.task.evaluation import Evaluation
-from aeaccel.task.model import Task
+from aeaccel.task.model import Task, weight_of
 
 
 async def decide(task: Task, settings: Settings, store: Store, pool: Pool) -> dict[str, object]:
-    """Returns the `result` fact: the winner's id, the baselines' keys and any warning."""
+    """Returns the `result` fact: the winner's id, the baselines' keys, any warning and findings."""
     seed = store.record(SEED_ID)
     assert seed
     finalists, warning = store.top(settings.finalists if task.validation else 1), None
@@ -36,31 +37,43 @@ async def decide(task: Task, settings: Settings, store: Store, pool: Pool) -> di
     baselines = [Record(-1, program, Evaluation()) for program in task.baselines.values()]
     tested = await _score(task, store, pool, split, [winner, seed, *baselines] if task.test else baselines)
     chosen: int | None = winner.id
+    weights = [weight_of(case) for case in task.test]
     if task.test:
-        chosen, warning = _judge(tested[0], tested[1], compare=True)
+        chosen, warning = _judge(tested[0], tested[1], weights)
     elif not task.validation and winner.id != SEED_ID:
         (again,) = await _score(task, store, pool, AGAIN, [winner])
-        chosen, warning = _judge(again, seed, compare=False)
+        chosen, warning = _judge(again, seed, None)
         warning = warning or _noise(winner, again)
     if not task.validation and not warning and (depth := len(winner.evaluation.stages)) < len(task.stages):
         warning = f"No program passed the gate of stage {depth}; later stages never ran."
     if chosen is None:
         store.forget_held_out_failures()
     keys = {name: program.key.hex() for name, program in task.baselines.items()}
-    return {"winner": chosen, "split": split, "baselines": keys, "warning": warning}
+    result: dict[str, object] = {"winner": chosen, "split": split, "baselines": keys, "warning": warning}
+    if len(set(weights)) > 1:
+        result["weights"] = weights
+    if task.findings and task.test and chosen is not None:
+        evaluations = {name: r.evaluation for name, r in zip(task.baselines, tested[2:], strict=True)}
+        best = tested[0] if chosen == winner.id else tested[1]
+        evaluations = {"best": best.evaluation, "seed": tested[1].evaluation, **evaluations}
+        result["findings"] = dict(task.findings(evaluations))
+    return result
 
 
-def _judge(winner: Record, seed: Record, *, compare: bool) -> tuple[int | None, str | None]:
-    """Who ships. The only fall-back is the seed: trying the next finalist would select on these cases."""
+def _judge(winner: Record, seed: Record, weights: Sequence[float] | None) -> tuple[int | None, str | None]:
+    """Who ships. The only fall-back is the seed: trying the next finalist would select on these cases.
+
+    `weights` are those of the test cases. With none, only a failure sets the winner aside.
+    """
     if not winner.evaluation.ok:
         warning = (
             f"The winner, program {winner.id}, failed its last check and was set aside: {_cause(winner)}"
         )
         return SEED_ID if seed.evaluation.ok else None, warning
     ours, theirs = winner.evaluation.score, seed.evaluation.score
-    if winner.id == SEED_ID or ours is None or theirs is None or not compare:
+    if winner.id == SEED_ID or ours is None or theirs is None or not weights:
         return winner.id, None
-    interval = paired_lead(winner.evaluation, seed.evaluation)[1]
+    interval = paired_lead(winner.evaluation, seed.evaluation, weights)[1]
     if interval and interval[1] < 0:
         return SEED_ID, f"The winner, program {winner.id}, was set aside: it is worse than the seed on test."
     if ours <= theirs or (interval and interval[0] <= 0):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import statistics
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -73,6 +74,8 @@ class Summary:
     best: Standing | None
     compared_on: str | None
     comparisons: dict[str, Comparison]
+    findings: dict[str, Any]
+    """What the task itself makes of the test evaluations."""
 
     def to_json(self) -> dict[str, Any]:
         """The object that `--json` prints. The programs' text is left to `best/` and `show`."""
@@ -129,6 +132,7 @@ def summarise(store: Store, running: bool) -> Summary:
         best=_standing(store, best, bool(result)) if best else None,
         compared_on=result["split"] if result and best else None,
         comparisons=_comparisons(store, result, best, seed) if result and best and seed else {},
+        findings=result.get("findings", {}) if result else {},
     )
 
 
@@ -160,24 +164,36 @@ def _comparisons(store: Store, result: dict[str, Any], best: Record, seed: Recor
             others[name] = found
     winner = store.held_out(split, best.source.key) or best.evaluation
     # An interval on the cases that chose the winner would flatter it.
-    return {name: _compare(winner, other, split == "test") for name, other in others.items()}
+    weights = result.get("weights")
+    return {name: _compare(winner, other, split == "test", weights) for name, other in others.items()}
 
 
-def _compare(winner: Evaluation, other: Evaluation, independent: bool) -> Comparison:
-    lead, interval = paired_lead(winner, other) if independent else (None, None)
+def _compare(
+    winner: Evaluation, other: Evaluation, independent: bool, weights: Sequence[float] | None
+) -> Comparison:
+    lead, interval = paired_lead(winner, other, weights) if independent else (None, None)
     error = None if other.ok else other.insights.get("error", other.outcome.value)
     return Comparison(other.score, dict(other.scores), len(other.stages), error, lead, interval)
 
 
-def paired_lead(first: Evaluation, second: Evaluation) -> tuple[float | None, tuple[float, float] | None]:
-    """The mean over cases of the first's score less the second's, and its 95% Student's t interval."""
+def paired_lead(
+    first: Evaluation, second: Evaluation, weights: Sequence[float] | None = None
+) -> tuple[float | None, tuple[float, float] | None]:
+    """The weighted mean over cases of the first's score less the second's, and its 95% Student's t interval.
+
+    Unequal weights leave fewer effective cases: (sum of w)^2 / sum of w^2, after Kish.
+    """
     if not first.cases or len(first.cases) != len(second.cases):
         return None, None
     differences = [ours - theirs for ours, theirs in zip(first.cases, second.cases, strict=True)]
-    lead, count = statistics.fmean(differences), len(differences)
-    if count < 2:
+    if not weights or len(weights) != len(differences):
+        weights = [1.0] * len(differences)
+    lead = statistics.fmean(differences, weights)
+    freedom = math.fsum(weights) ** 2 / math.fsum(weight**2 for weight in weights) - 1
+    if freedom < 0.5:
         return lead, None
     from scipy.special import stdtrit
 
-    half = float(stdtrit(count - 1, 0.975)) * statistics.stdev(differences) / math.sqrt(count)
+    variance = statistics.fmean([(difference - lead) ** 2 for difference in differences], weights)
+    half = float(stdtrit(freedom, 0.975)) * math.sqrt(variance / freedom)
     return lead, (lead - half, lead + half)

@@ -7,7 +7,8 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,7 @@ _TOTAL = re.compile(r"\s*(grand |sub ?)?(totals?|sum|average):?\s*", re.IGNORECA
 _GROUPED_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 T = TypeVar("T")
+Required = Sequence[str] | Mapping[str, re.Pattern[str]]
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Table:
     columns: dict[str, list[str]]
     lines: list[int]
     """The line in the file of each row."""
+    spelling: dict[str, str]
+    """Each name as the file writes it."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -40,6 +44,10 @@ class Table:
     def error(self, row: int, cause: str) -> InputError:
         """An error that names the file and the line of a row."""
         return InputError(f"{self.path}, line {self.lines[row]}: {cause}")
+
+    def find(self, name: str) -> str | None:
+        """The key in `columns` for a name in any spelling."""
+        return _name(name) if _name(name) in self.columns else None
 
     def integers(self, name: str, empty: int | None = None) -> list[int]:
         """A column of whole numbers. `empty` stands for an empty cell, which is otherwise an error."""
@@ -63,10 +71,14 @@ class Table:
         return [values[cell] for cell in cells]
 
 
-def read_table(path: str | Path, required: Sequence[str]) -> Table:
-    """Read a delimited file, plain or gzipped. The header is the first row with every required name."""
+def read_table(path: str | Path, required: Required, text: str | None = None) -> Table:
+    """Read a delimited file, plain or gzipped. The header is the first row with every required name.
+
+    Where names vary, `required` maps a description of each column to a pattern for its name. `text` stands
+    for the file's content, as for a member of an archive.
+    """
     path = Path(path)
-    stream = io.StringIO(read_text(path, LIMIT_MB), newline=None)
+    stream = io.StringIO(read_text(path, LIMIT_MB) if text is None else text, newline=None)
     skipped, separator, names = _find_header(path, list(itertools.islice(stream, HEADER_WITHIN)), required)
     size = stream.seek(0, io.SEEK_END)
     stream.seek(0)
@@ -77,11 +89,11 @@ def read_table(path: str | Path, required: Sequence[str]) -> Table:
     lines: list[int] = []
     try:
         for row in reader:
-            line, ended, text = ended + 1, skipped + reader.line_num, "".join(row)
+            line, ended, joined = ended + 1, skipped + reader.line_num, "".join(row)
             # The header comes again where files were joined.
-            if not text.strip() or row == header:
+            if not joined.strip() or row == header:
                 continue
-            if text.endswith("\n") and stream.tell() == size:
+            if joined.endswith("\n") and stream.tell() == size:
                 raise InputError(f"{path}, line {line}: a quote is never closed")
             if len(row) < width or "".join(row[len(names) :]).strip():
                 raise InputError(f"{path}, line {line}: {len(row)} cells, but the header has {len(names)}")
@@ -89,26 +101,41 @@ def read_table(path: str | Path, required: Sequence[str]) -> Table:
                 raise InputError(f"{path}, line {line}: this row of totals would count as data. Remove it.")
             lines.append(line)
             for column, cell in zip(cells, row, strict=False):
-                column.append(cell.strip())
+                column.append(sys.intern(cell.strip()))  # Most cells repeat.
     except csv.Error as error:
         raise InputError(f"{path}, line {skipped + reader.line_num}: {error}") from None
     if not lines:
         raise InputError(f"{path}: no rows under the header")
-    return Table(path, {n: c for n, c in zip(names, cells, strict=False) if n}, lines)
+    spelling = {name: cell.strip() for name, cell in zip(names, header, strict=False) if name}
+    return Table(path, {n: c for n, c in zip(names, cells, strict=False) if n}, lines, spelling)
 
 
-def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+def _name(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip().lower())
+
+
+def _lacking(names: list[str], required: Required) -> list[str]:
+    if not isinstance(required, Mapping):
+        return [name for name in required if _name(name) not in names]
+    # A pattern may well match a title, but a title has one cell.
+    names = names if sum(map(bool, names)) > 1 else []
+    return [wanted for wanted, pattern in required.items() if not any(map(pattern.fullmatch, names))]
+
+
+def _find_header(path: Path, lines: list[str], required: Required) -> tuple[int, str, list[str]]:
     """The count of lines above the header, the separator, and the column names."""
     missing = list(required)
     for (number, line), separator in itertools.product(enumerate(lines), SEPARATORS):
         row = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
-        names = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in row]
-        lacks = [name for name in required if name not in names]
+        names = [_name(cell) for cell in row]
+        lacks = _lacking(names, required)
         if not lacks and any(names):
             if twice := [name for name in names if name and names.count(name) > 1]:
                 raise InputError(f"{path}, line {number + 1}: two columns are named {twice[0]}")
             return number, separator, names
         missing = min(missing, lacks, key=len)
+    if isinstance(required, Mapping):
+        raise InputError(f"{path}: no column holds {', '.join(missing)}.")
     raise InputError(f"{path}: no column named {', '.join(missing)}. The header needs {', '.join(required)}.")
 
 

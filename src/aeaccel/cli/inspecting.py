@@ -106,6 +106,8 @@ def report(summary: "Summary", as_json: bool) -> None:
         say_table(
             [["proposer", "programs", "ok", "new bests", "gain on train", "cost in evaluations"], *rows]
         )
+    if "text" in summary.findings:
+        say(f"\n{summary.findings['text']}")
     if summary.warning:
         say(f"\nWarning: {summary.warning}")
     if summary.best and summary.state == "completed":

@@ -6,24 +6,33 @@ import math
 import statistics
 import traceback
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from aeaccel import plain
 from aeaccel.errors import CandidateError, InputError, Outcome, RunError
 from aeaccel.evaluation.candidate import Candidate
 from aeaccel.task.evaluation import Evaluation
-from aeaccel.task.model import Stage, Task
+from aeaccel.task.model import Stage, Task, weight_of
 
 MAX_INSIGHTS = 20
 MAX_INSIGHT_CHARS = 4000
+
+
+@dataclass(frozen=True)
+class _Weighted(Evaluation):
+    """The result on a case whose weight is not 1."""
+
+    weight: float = 1.0
 
 
 def score_case(stage: Stage, metric: str, candidate: Candidate, *case: Any) -> Evaluation:
     """Whatever the candidate or the evaluator does, the result is a typed outcome with finite scores."""
     candidate.begin_case()
     try:
-        return _checked(stage.evaluate(candidate, *case), metric)
+        result = _checked(stage.evaluate(candidate, *case), metric)
+        weight = weight_of(*case) if case else 1.0
+        return _Weighted(**vars(result), weight=weight) if result.ok and weight != 1 else result
     except CandidateError as error:
         return _checked(Evaluation.failure(error.outcome, error.message), metric)
     except (InputError, RunError):
@@ -98,8 +107,10 @@ def combine(task: Task, results: Sequence[Evaluation], expected: int) -> Evaluat
         )
     ordered = sorted(results, key=lambda result: result.scores.get(task.metric, 0.0))
     insights = {label: text for result in reversed(ordered) for label, text in result.insights.items()}
+    weights = [result.weight if isinstance(result, _Weighted) else 1.0 for result in results]
     try:
-        scores = {name: float(task.aggregate(column)) for name, column in _columns(results, "scores").items()}
+        columns = _columns(results, "scores")
+        scores = {name: float(task.combine(column, weights)) for name, column in columns.items()}
     except (ArithmeticError, ValueError) as error:
         return Evaluation.failure(Outcome.INCORRECT, f"its scores on the cases cannot be combined: {error}")
     if scores != _finite(scores):

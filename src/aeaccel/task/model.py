@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
+import math
+import numbers
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,8 +13,15 @@ from typing import Any
 
 from aeaccel.errors import InputError
 from aeaccel.program.blocks import Program
+from aeaccel.task.evaluation import Evaluation
 
 SPLITS = ("train", "validation", "test")
+
+
+def weight_of(case: Any) -> float:
+    """How much a case counts: its `weight` attribute if that is a number, and otherwise 1."""
+    weight = getattr(case, "weight", None)
+    return float(weight) if isinstance(weight, numbers.Real) else 1.0
 
 
 @dataclass(frozen=True)
@@ -48,8 +58,11 @@ class Task:
     """Cases that pick the winner among the finalists."""
     test: Sequence[Any] = ()
     """Cases scored once, at the end, for the winner, the seed program and the baselines."""
-    aggregate: Callable[[Sequence[float]], float] = statistics.fmean
-    """Makes one score of a metric's values on the cases."""
+    aggregate: Callable[..., float] = statistics.fmean
+    """Makes one score of a metric's values on the cases. It gets `weights=` too, where those differ."""
+    findings: Callable[[Mapping[str, Evaluation]], Mapping[str, Any]] | None = None
+    """Makes JSON data for the summary from the test evaluations of `best`, `seed` and each baseline.
+    Its `text` is printed."""
     baselines: Mapping[str, Program] = field(default_factory=dict)
     context: Sequence[Path] = ()
     """Text or PDF files for the prompt."""
@@ -80,6 +93,15 @@ class Task:
             raise InputError(f"task {self.name}: it needs at least one stage")
         if (self.validation or self.test) and not self.train:
             raise InputError(f"task {self.name}: it has held-out cases but no train cases")
+        weights = {weight_of(case) for split in SPLITS for case in self.cases(split)}
+        if bad := [weight for weight in weights if not 0 < weight < math.inf]:
+            raise InputError(f"task {self.name}: a case's weight must be finite and above 0, not {bad[0]}")
+        if len(weights) > 1 and "weights" not in inspect.signature(self.aggregate).parameters:
+            raise InputError(f"task {self.name}: its cases have weights, so `aggregate` must take `weights`")
+
+    def combine(self, values: Sequence[float], weights: Sequence[float]) -> float:
+        """One score from a metric's values on cases with these weights."""
+        return self.aggregate(values, weights=weights) if len(set(weights)) > 1 else self.aggregate(values)
 
     def cases(self, split: str) -> Sequence[Any]:
         if split not in SPLITS:
@@ -89,4 +111,4 @@ class Task:
 
     def for_search(self) -> Task:
         """The task as proposers see it: without its held-out cases."""
-        return replace(self, validation=(), test=())
+        return replace(self, validation=(), test=(), findings=None)
