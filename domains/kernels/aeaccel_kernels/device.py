@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from aeaccel_kernels.kernel import Kernel, Problem
 
@@ -20,6 +23,31 @@ class Device:
 
 # What to compile for when there is no GPU: the facts as an H100's driver reports them.
 H100 = Device("NVIDIA H100 80GB HBM3", 90, 132, 232_448, 52_428_800, 1.98e9, 3.35232e12)
+
+
+# Multiprocessors and shared memory for one block, for tables that say only which card they are from.
+_CARDS = {
+    "H100.*PCIE": (114, 232_448),
+    "H100|H200": (132, 232_448),
+    "A100": (108, 166_912),
+    "B200": (148, 232_448),
+    "V100": (80, 98_304),
+}
+_CARD_OF_ARCH = {70: "V100", 80: "A100", 90: "H100", 100: "B200"}
+
+
+def device_facts(
+    path: Path, stated: dict[str, Any], sm_count: int | None, shared_bytes: int | None
+) -> tuple[dict[str, Any], list[str]]:
+    """Options win, then the table, then the card that it or its file names. A note tells of any guess."""
+    given = {"sm_count": sm_count, "shared_bytes": shared_bytes}
+    facts = stated | {fact: value for fact, value in given.items() if value}
+    hint = f"{stated.get('name', '')} {path.name} {_CARD_OF_ARCH.get(stated.get('arch', 0), '')}".upper()
+    card = next((values for name, values in _CARDS.items() if re.search(name, hint)), None)
+    usual = dict(zip(given, card or (H100.sms, H100.shared_bytes), strict=True))
+    assumed = [f"--{fact.replace('_', '-')} {value}" for fact, value in usual.items() if fact not in facts]
+    source = "from the kind of card" if card else "from an H100"
+    return usual | facts, [f"Device facts taken {source}: {' '.join(assumed)}"] if assumed else []
 
 
 def roofline_ms(kernel: Kernel, problem: Problem, device: Device) -> float:

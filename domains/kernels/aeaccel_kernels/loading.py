@@ -41,20 +41,37 @@ def sources(spec: str) -> dict[str, bytes]:
         if (name := file.relative_to(path.parent).as_posix()) in found:
             continue
         found[name] = file.read_bytes()
-        for place in (path.parent / module for module in _imported(found[name])):
+        for module in _imported(found[name], Path(name).parent.parts):
+            if spec in BUILTIN:
+                module = module.removeprefix(f"{__package__}.builtin.")
+            place = path.parent / module.partition(".")[0]
             if (place / "__init__.py").is_file():
                 queue += sorted(place.rglob("*.py"))
             elif place.with_suffix(".py").is_file():
                 queue.append(place.with_suffix(".py"))
+            elif (
+                place.is_dir()
+            ):  # A package with no __init__.py: only what is named, since it may hold anything.
+                queue += filter(Path.is_file, _along(path.parent, module))
     return found
 
 
-def _imported(source: bytes) -> Iterator[str]:
+def _along(folder: Path, module: str) -> Iterator[Path]:
+    for part in module.split("."):
+        folder /= part
+        yield folder.with_suffix(".py")
+        if (folder / "__init__.py").is_file():
+            yield from sorted(folder.rglob("*.py"))
+
+
+def _imported(source: bytes, package: tuple[str, ...]) -> Iterator[str]:
+    """Every dotted name that may be a module, with relative ones resolved in `package`."""
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            yield node.module.partition(".")[0]
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = package[: len(package) - node.level + 1] if node.level else ()
+            yield from (".".join(filter(None, (*base, node.module, alias.name))) for alias in node.names)
 
 
 def source_digest(spec: str) -> str:

@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
-import math
 import statistics
-from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from aeaccel import read_table
-from aeaccel_kernels.table import KERNEL, LIBRARY, embedded_table, read_timings
+from aeaccel import InputError
+from aeaccel_kernels import splits
+from aeaccel_kernels.device import device_facts
+from aeaccel_kernels.readers import Columns, Rows, read_rows
+from aeaccel_kernels.readers.cells import plain
+from aeaccel_kernels.readers.rows import Values
+from aeaccel_kernels.shapes import MAX_SHAPES
+from aeaccel_kernels.table import embedded_table
+from aeaccel_kernels.traffic import shape_weights
 
 
 @dataclass(frozen=True)
 class Menu:
-    """One problem, and its configs in a fixed order with their times in milliseconds."""
+    """One problem, and its configs with their times in milliseconds.
+
+    The configs are sorted, so that their order says nothing of their times. Related shapes share `family`.
+    """
 
     problem: dict[str, Any]
     configs: list[dict[str, Any]]
@@ -28,7 +37,10 @@ class Menu:
 
 @dataclass(frozen=True)
 class Menus:
-    """`device` holds `sm_count` and `shared_bytes`, and whatever else the table says."""
+    """`device` holds `sm_count` and `shared_bytes`, and whatever else the table says.
+
+    `notes` tell the user what was assumed or left out.
+    """
 
     name: str
     menus: list[Menu]
@@ -36,50 +48,125 @@ class Menus:
     config_columns: list[str]
     device: dict[str, Any]
     path: Path
+    notes: Sequence[str] = ()
 
 
-def load_menus(table: str | Path, dtype: str | None = None) -> Menus:
-    """Read a table, or an embedded one by its kernel's name. `dtype` keeps some, as in "float16,bfloat16"."""
-    device: dict[str, Any] = {"sm_count": 132, "shared_bytes": 232_448}
-    if path := embedded_table(str(table)):
-        timings = read_timings(path)
-        problem, config = list(timings.header.problem), list(timings.header.config)
-        family = ["n", "k"] if "k" in problem else ["q_heads", "kv_heads", "head_dim"]
-        rows = [
-            (c.problem, c.config, c.time_ms, c.split) for c in timings.cells if c.impl in (KERNEL, LIBRARY)
-        ]
-    else:
-        path = Path(table)
-        read = read_table(path, ["time_ms"])
-        names = list(read.columns)
-        problem = [n for n in names[: names.index("impl")] if n not in ("split", "suite")]
-        config = names[names.index("impl") + 1 : names.index("time_ms")]
-        family = ["m", "n", "k"] if "k" in problem else ["b", "h", "m", "n"]
-        cells = {n: read.columns[n] if "dtype" in n else read.integers(n) for n in problem + config}
-        rows = [
-            (
-                {n: cells[n][at] for n in problem},
-                {n: cells[n][at] for n in config} if read.columns["impl"][at] == "triton" else None,
-                float(read.columns["time_ms"][at]),
-                read.columns["split"][at],
-            )
-            for at in range(len(read))
-        ]
-    found: dict[Any, dict[Any, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for shape, choice, time, split in rows:
-        if time and math.isfinite(time) and (not dtype or shape["dtype"] in dtype.split(",")):
-            found[tuple(shape.values()), split][tuple(choice.values()) if choice else ()].append(time)
-    menus = []
-    for (values, split), times in found.items():
-        named, library = dict(zip(problem, values, strict=True)), times.pop((), None)
-        menus.append(
-            Menu(
-                named,
-                [dict(zip(config, key, strict=True)) for key in sorted(times)],
-                [statistics.median(times[key]) for key in sorted(times)],
-                split,
-                "x".join(map(str, sorted(named[n] for n in family))),
-                library_time=statistics.median(library) if library else None,
-            )
+@dataclass
+class _Measured:
+    """One problem's rows. The library's times are under None."""
+
+    split: str
+    weight: float
+    times: dict[Values | None, list[float]] = field(default_factory=dict)
+
+
+def load_menus(
+    table: str | Path,
+    dtype: str | None = None,
+    *,
+    columns: Columns | None = None,
+    family: Sequence[str] = (),
+    shapes: Path | None = None,
+    sm_count: int | None = None,
+    shared_bytes: int | None = None,
+) -> Menus:
+    """Read a timing table of any kind, or an embedded one by its kernel's name.
+
+    `dtype` keeps some problems, as in "float16,bfloat16". `shapes` keeps and weighs those that it lists.
+    """
+    path = embedded_table(str(table)) or Path(table)
+    rows = read_rows(path, columns or Columns())
+    device, notes = device_facts(path, rows.device, sm_count, shared_bytes)
+    measured = _gather(path, rows)
+    if dtype:
+        measured = _of_dtype(path, measured, rows.problem_columns, dtype)
+    measured = _with_a_choice(path, measured, notes)
+    problems = [dict(zip(rows.problem_columns, values, strict=True)) for values in measured]
+    weights = [each.weight for each in measured.values()]
+    if shapes:
+        weights, more = shape_weights(shapes, problems)
+        notes += more
+    kept = [
+        (p, m, weight) for p, m, weight in zip(problems, measured.values(), weights, strict=True) if weight
+    ]
+    if not kept:
+        raise InputError(f"{path}: every weight is 0.")
+    related = [_column(path, rows.problem_columns, name) for name in family] or rows.family
+    menus = _menus(kept, rows.config_columns, related)
+    sides = {(menu.family, menu.split) for menu in menus}
+    if across := len(sides) - len(dict(sides)):
+        notes.append(
+            f"The table's split divides {across} families of related shapes, which flatters the score."
         )
-    return Menus(path.name.partition(".")[0], menus, problem, config, device, path)
+    name = path.name.partition(".")[0]
+    return Menus(name, menus, rows.problem_columns, rows.config_columns, device, path, notes)
+
+
+def _gather(path: Path, rows: Rows) -> dict[Values, _Measured]:
+    measured: dict[Values, _Measured] = {}
+    for problem, config, time, split, weight, line in rows.rows:
+        if not (each := measured.get(problem)):
+            each = measured[problem] = _Measured(split, weight)
+            if len(measured) > MAX_SHAPES:
+                raise InputError(f"{path}: more than the limit of {MAX_SHAPES:,} distinct problems")
+        if split != each.split or weight != each.weight:
+            what = "split" if split != each.split else "weight"
+            raise InputError(
+                f"{path}{f', line {line}' if line else ''}: an earlier row of this problem has another {what}"
+            )
+        if time is not None:
+            each.times.setdefault(config, []).append(time)
+    return measured
+
+
+def _column(path: Path, columns: list[str], wanted: str) -> str:
+    for name in columns:
+        if name.lower() == wanted.lower():
+            return name
+    raise InputError(f"{path}: its problems have no column {wanted}, only {', '.join(columns)}.")
+
+
+def _of_dtype(
+    path: Path, measured: dict[Values, _Measured], columns: list[str], dtype: str
+) -> dict[Values, _Measured]:
+    at = columns.index(_column(path, columns, "dtype"))
+    wanted = {plain(name.strip()) for name in dtype.split(",")}
+    present = {plain(str(problem[at])) for problem in measured}
+    if not wanted & present or wanted - present - {"float16", "bfloat16", "float32", "tf32"}:
+        absent = ", ".join(sorted(wanted - present))
+        raise InputError(f"{path}: no problem has the dtype {absent}. It has: {', '.join(sorted(present))}.")
+    return {problem: each for problem, each in measured.items() if plain(str(problem[at])) in wanted}
+
+
+def _with_a_choice(
+    path: Path, measured: dict[Values, _Measured], notes: list[str]
+) -> dict[Values, _Measured]:
+    """With one timed config, any heuristic would score 1."""
+    kept = {problem: each for problem, each in measured.items() if len(each.times.keys() - {None}) > 1}
+    if not kept:
+        raise InputError(
+            f"{path}: no problem has times for two configs. The table needs a row for each config that was "
+            "tried, and --problem-columns may list only what describes the problem."
+        )
+    if len(kept) < len(measured):
+        notes.append(f"{len(measured) - len(kept)} problems with fewer than two timed configs are left out.")
+    return kept
+
+
+def _menus(
+    kept: list[tuple[dict[str, Any], _Measured, float]], columns: list[str], related: Sequence[str]
+) -> list[Menu]:
+    """Sorted, so that the rows' order has no effect. Equal configs are one object, to keep a task small."""
+    kept = sorted(kept, key=lambda item: tuple(item[0].values()))
+    families = splits.families([problem for problem, _, _ in kept], related)
+    shared: dict[Values, dict[str, Any]] = {}
+    menus = []
+    for (problem, each, weight), family, side in zip(kept, families, splits.halves(families), strict=True):
+        keys = sorted(key for key in each.times if key is not None)
+        shared.update((key, dict(zip(columns, key, strict=True))) for key in keys if key not in shared)
+        times = [statistics.median(each.times[key]) for key in keys]
+        library = statistics.median(each.times[None]) if None in each.times else None
+        menus.append(
+            Menu(problem, [shared[key] for key in keys], times, each.split or side, family, weight, library)
+        )
+    return menus

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,9 +11,9 @@ from typing import Any
 from aeaccel import InputError, Table, read_table
 from aeaccel_kernels.kernel import ITEM_BYTES, Kernel, Problem
 from aeaccel_kernels.loading import load_kernel
+from aeaccel_kernels.splits import SPLITS, family_name, side
 from aeaccel_kernels.table import RESERVED, TYPES, embedded_table, read_timings
 
-SPLITS = ("train", "test")
 MAX_SHAPES = 100_000
 
 
@@ -39,11 +38,14 @@ def column_types(kernel: Kernel, rows: Sequence[Mapping[str, Any]]) -> dict[str,
     return types
 
 
+def family_columns(kernel: Kernel) -> list[str]:
+    return list(kernel.family) or [
+        name for name, value in kernel.examples[0].items() if isinstance(value, int)
+    ]
+
+
 def split_of(kernel: Kernel, problem: Problem) -> str:
-    """A hash of the problem's family, so that the side does not depend on what else is in the file."""
-    family = kernel.family or [name for name, value in problem.items() if isinstance(value, int)]
-    values = sorted((problem[name] for name in family), key=lambda value: (isinstance(value, str), value))
-    return SPLITS[hashlib.sha256("x".join(map(str, values)).encode()).digest()[0] % 2]
+    return side(family_name(problem[name] for name in family_columns(kernel)))
 
 
 def read_shapes(path: str | Path, kernel: Kernel, dtype: str | None = None) -> list[Shape]:

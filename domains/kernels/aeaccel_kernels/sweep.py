@@ -20,7 +20,7 @@ from aeaccel import InputError, Outcome, Sandbox, gpu_lease, gpus, require_extra
 from aeaccel_kernels import cascade
 from aeaccel_kernels.kernel import Config, Problem
 from aeaccel_kernels.loading import load_kernel, source_digest
-from aeaccel_kernels.shapes import Shape, column_types, split_of
+from aeaccel_kernels.shapes import Shape, column_types, family_columns, split_of
 from aeaccel_kernels.table import LIBRARY, Cell, Header, Timings, append_cells, read_timings, write_timings
 from aeaccel_kernels.timer import BENCH, Timer
 
@@ -36,7 +36,12 @@ class Sweep:
         kernel = self.kernel
         columns = column_types(kernel, kernel.examples), column_types(kernel, kernel.configs)
         self.header = Header(
-            kernel.name, source_digest(spec), timer.device(), cascade.compiler_version(spec), *columns
+            kernel.name,
+            source_digest(spec),
+            timer.device(),
+            cascade.compiler_version(spec),
+            *columns,
+            family_columns(kernel),
         )
         self.path = path or _cached_table(self.header)
         with ExitStack() as stack:

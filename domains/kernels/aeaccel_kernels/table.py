@@ -54,6 +54,7 @@ class Header:
     compiler: str
     problem: dict[str, str]
     config: dict[str, str]
+    family: list[str] = dataclasses.field(default_factory=list)
 
     @property
     def columns(self) -> list[str]:
