@@ -5,7 +5,7 @@ GPU_MAX_TIME ?= 9m
 GPU_TABLES := gemm attention pallas-gemm repeat
 GPU_PARTS := tests $(GPU_TABLES) autotune
 
-# Name a GPU_PYTHON that already has torch, Triton and JAX, and nothing is installed.
+# Name a GPU_PYTHON that already has torch, Triton, JAX and aeaccel, and nothing is installed.
 ifndef GPU_PYTHON
 GPU_PYTHON := $(VENV)/gpu/bin/python
 GPU_INSTALL := $(VENV)/gpu/.installed

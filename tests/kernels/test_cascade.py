@@ -6,7 +6,7 @@ import pytest
 
 from aeaccel_kernels import grid, load_kernel
 from aeaccel_kernels.cascade import check
-from aeaccel_kernels.loading import source_digest
+from aeaccel_kernels.loading import source_digest, sources
 
 HERE = Path(__file__).parent
 GEMM = {"block_m": 64, "block_n": 64, "block_k": 64, "group_m": 2, "num_stages": 3, "num_warps": 4}
@@ -87,3 +87,18 @@ def test_code_that_a_kernel_imports_counts_towards_its_identity_but_comments_do_
         return source_digest(str(tmp_path / folder / "kernel.py"))
 
     assert digest("a", "SCALE = 1") == digest("b", "SCALE = 1  # one") != digest("c", "SCALE = 2")
+
+
+def test_a_kernels_code_includes_what_it_imports_by_any_route(tmp_path):
+    assert "matmul.py" in sources("gemm")
+    files = {
+        "kernel.py": "import near\nfrom loose import body",
+        "near.py": "import nearer",
+        "nearer.py": "",
+        "loose/body.py": "from .inner import SCALE",
+        "loose/inner.py": "SCALE = 1",
+    }
+    (tmp_path / "loose").mkdir()
+    for name, text in (files | {"loose/unused.py": "", "unused.py": ""}).items():
+        (tmp_path / name).write_text(text)
+    assert sources(str(tmp_path / "kernel.py")).keys() == files.keys()

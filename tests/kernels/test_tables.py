@@ -5,6 +5,7 @@ import pytest
 from aeaccel import InputError, Outcome, read_table
 from aeaccel_kernels import load_kernel
 from aeaccel_kernels.device import H100, roofline_ms
+from aeaccel_kernels.loading import source_digest
 from aeaccel_kernels.shapes import Shape, read_shapes, sample_shapes
 from aeaccel_kernels.table import Cell, Header, Timings, embedded_table, read_timings, write_timings
 
@@ -48,7 +49,7 @@ def test_a_damaged_or_newer_table_is_refused(table, old, new, message):
 @pytest.mark.parametrize("name", ["gemm", "attention", "pallas-gemm"])
 def test_an_embedded_table_is_whole_and_keeps_families_on_one_side(name):
     kernel, timings = load_kernel(name), read_timings(embedded_table(name))
-    assert timings.header.device == H100
+    assert (timings.header.device, timings.header.source) == (H100, source_digest(name))
     ours = [cell.key for cell in timings.cells if cell.impl == "kernel"]
     assert len(set(ours)) == len(ours) == len({key[0] for key in ours}) * len({key[2] for key in ours})
     sides = {}

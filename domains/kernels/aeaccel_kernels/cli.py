@@ -1,4 +1,4 @@
-"""`aeaccel kernels`: check and time kernels over shapes and configs."""
+"""`aeaccel kernels`: check and time kernels over shapes and configs, and tune heuristics for them."""
 
 import time
 from pathlib import Path
@@ -9,7 +9,7 @@ import typer
 import aeaccel
 
 app = typer.Typer(
-    help="Check and time Triton and Pallas kernels over shapes and configs.", no_args_is_help=True
+    help="Time Triton and Pallas kernels, and tune heuristics that pick their configs.", no_args_is_help=True
 )
 
 KernelName = Annotated[
@@ -83,6 +83,79 @@ def sweep(
         raise aeaccel.RunError(
             "no config gave a time. Mend the causes above, and run again with --retry-failed."
         )
+
+
+def _names(purpose: str) -> Any:
+    return typer.Option(metavar="A,B", help=purpose)
+
+
+def _file(purpose: str) -> Any:
+    return typer.Option(metavar="FILE", exists=True, dir_okay=False, help=purpose)
+
+
+@app.command()
+@aeaccel.run_command
+def tune(
+    context: typer.Context,
+    table: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="A sweep's table, a CSV file or an AutoHeuristic log; or gemm (the default), attention or "
+            "pallas-gemm for an embedded H100 table.",
+        ),
+    ] = None,
+    kernel: Annotated[
+        str | None, typer.Option(help="Instead of a table, time this kernel on a GPU. Cells are cached.")
+    ] = None,
+    shapes: Annotated[Path | None, _file("The shapes that matter, weighted by their count.")] = None,
+    dtype: Annotated[str | None, _names("Only these, such as float16,bfloat16.")] = None,
+    heuristic: Annotated[Path | None, _file("Your own rank(): the seed program and a baseline.")] = None,
+    problem_columns: Annotated[str | None, _names("For a CSV file. Default: by their names.")] = None,
+    config_columns: Annotated[str | None, _names("For a CSV file. Default: by their names.")] = None,
+    time_column: Annotated[str | None, typer.Option(metavar="NAME", help="For a CSV file.")] = None,
+    family: Annotated[str | None, _names("Shapes that share these columns stay on one side.")] = None,
+    sm_count: Annotated[int | None, typer.Option(help="The device's multiprocessors.")] = None,
+    shared_bytes: Annotated[int | None, typer.Option(help="Its shared memory for one block.")] = None,
+    gpu: Annotated[int | None, typer.Option(help="The GPU to lease for --kernel.")] = None,
+) -> "aeaccel.Task":
+    """Evolve best/heuristic.py, which ranks a kernel's configs for any shape with no timing."""
+    from aeaccel_kernels.findings import Findings
+    from aeaccel_kernels.table import embedded_table
+
+    if kernel:
+        if table or problem_columns or config_columns or time_column:
+            raise aeaccel.InputError(
+                "--kernel makes its own table. Leave out --table and the column options."
+            )
+        table = str(_measure(kernel, shapes, dtype, gpu, context.params["unsafe_no_sandbox"]))
+    embedded = table and embedded_table(table) and not Path(table).is_file()
+    task = aeaccel.builtin_task(
+        "tiling",
+        **{"embedded" if embedded else "table": table},
+        dtype=dtype,
+        heuristic=heuristic,
+        shapes=shapes,
+        problem_columns=problem_columns,
+        config_columns=config_columns,
+        time_column=time_column,
+        family=family,
+        sm_count=sm_count,
+        shared_bytes=shared_bytes,
+    )
+    assert isinstance(task.findings, Findings)
+    for note in task.findings.notes:
+        typer.echo(f"Note: {note}", err=True)
+    return task
+
+
+def _measure(kernel: str, shapes: Path | None, dtype: str | None, gpu: int | None, unsafe: bool) -> Path:
+    from aeaccel_kernels.on_demand import measure, wanted_shapes
+    from aeaccel_kernels.sweep import live
+
+    wanted = wanted_shapes(kernel, shapes, dtype)
+    with live(kernel, gpu=gpu, unsafe=unsafe) as cache:
+        return measure(cache, wanted)
 
 
 @app.command()

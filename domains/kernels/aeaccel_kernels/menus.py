@@ -98,6 +98,8 @@ def load_menus(
         notes.append(
             f"The table's split divides {across} families of related shapes, which flatters the score."
         )
+    if all(menu.split == "train" for menu in menus):
+        notes.append("No shape is in the test half, so there will be no held-out score.")
     name = path.name.partition(".")[0]
     return Menus(name, menus, rows.problem_columns, rows.config_columns, device, path, notes)
 

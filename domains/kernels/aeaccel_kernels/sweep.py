@@ -68,6 +68,10 @@ class Sweep:
             cells.append(Cell(shape.problem, None, LIBRARY, shape.split))
         return cells
 
+    def split(self, problem: Problem) -> str:
+        """The side that the table has a problem on or, for a new one, that of its family."""
+        return self._splits.get(frozenset(problem.items())) or split_of(self.kernel, problem)
+
     def measure(self, problem: Problem, configs: Sequence[Config] | None = None) -> list[Cell]:
         """One problem's cells, measured now unless the table has them."""
         if problem.keys() != self.header.problem.keys():
@@ -78,8 +82,7 @@ class Sweep:
             raise InputError(
                 f"a config of {self.kernel.name} needs exactly: {', '.join(self.header.config)}."
             )
-        split = self._splits.get(frozenset(problem.items())) or split_of(self.kernel, problem)
-        wanted = self.cells(Shape(problem, split), configs)
+        wanted = self.cells(Shape(problem, self.split(problem)), configs)
         self.run([wanted])
         return [self._cells[cell.key] for cell in wanted]
 
@@ -142,7 +145,8 @@ def live(
     if not gpus():
         raise InputError(
             "timing needs an NVIDIA GPU, and none is visible. Without one, `aeaccel kernels check KERNEL` "
-            "runs every other stage, and `aeaccel kernels show` reads the embedded H100 tables."
+            "runs every other stage, and `aeaccel kernels tune --table FILE` tunes on recorded timings, "
+            "such as the embedded H100 tables: gemm, attention or pallas-gemm."
         )
     require_extra("gpu", "torch", *(["jax_plugins"] if load_kernel(spec).backend == "pallas" else []))
     with (

@@ -1,0 +1,53 @@
+"""The built-in task `tiling`. It needs neither Triton nor JAX."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+from aeaccel import InputError, Task
+
+
+def tiling(
+    table: Path | None = None,
+    embedded: str = "gemm",
+    dtype: str | None = None,
+    heuristic: Path | None = None,
+    shapes: Path | None = None,
+    problem_columns: str | None = None,
+    config_columns: str | None = None,
+    time_column: str | None = None,
+    family: str | None = None,
+    sm_count: int | None = None,
+    shared_bytes: int | None = None,
+) -> Task:
+    """Rank a kernel's configs for any shape, judged on the held-out shapes of a timing table.
+
+    With no `table`, the H100 table that is `embedded` for a built-in kernel is used. The options are those of
+    `aeaccel kernels tune`.
+    """
+    from aeaccel_kernels.findings import Findings
+    from aeaccel_kernels.menus import load_menus
+    from aeaccel_kernels.readers import Columns
+    from aeaccel_kernels.table import embedded_table
+    from aeaccel_kernels.tuning.task import make_task
+
+    if not table and not embedded_table(embedded):
+        raise InputError(f"no table is embedded for {embedded!r}; choose gemm, attention or pallas-gemm")
+    if any(fact is not None and fact < 1 for fact in (sm_count, shared_bytes)):
+        raise InputError("--sm-count and --shared-bytes must be above 0.")
+    menus = load_menus(
+        table or embedded,
+        dtype,
+        columns=Columns(_names(problem_columns), _names(config_columns), time_column),
+        family=_names(family),
+        shapes=shapes,
+        sm_count=sm_count,
+        shared_bytes=shared_bytes,
+    )
+    task = make_task(menus, heuristic)
+    return replace(task, findings=Findings(task.test, menus.notes))
+
+
+def _names(text: str | None) -> tuple[str, ...]:
+    return tuple(name.strip() for name in (text or "").split(",") if name.strip())

@@ -1,0 +1,122 @@
+import json
+import math
+import runpy
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from tests.kernels import made_up
+from tests.kernels.test_cli import EXAMPLES, kernels
+
+from aeaccel import Evaluation, Outcome, Sandbox
+from aeaccel_kernels import cascade
+from aeaccel_kernels.findings import Findings, geometric_mean
+from aeaccel_kernels.menus import Menu, load_menus
+from aeaccel_kernels.on_demand import measure, wanted_shapes
+from aeaccel_kernels.sweep import Sweep
+from aeaccel_kernels.timer import Timer
+
+SCRIPTED = str(Path(__file__).with_name("scripted.py"))
+WITHOUT_COMPILERS = (
+    "import sys; sys.modules.update(triton=None, jax=None); from aeaccel.cli import main; main()"
+)
+
+
+def aeaccel(*words, cwd):
+    return subprocess.check_output([sys.executable, "-c", WITHOUT_COMPILERS, *words], cwd=cwd, text=True)
+
+
+def menu(family, weight=1.0, library=None):
+    return Menu({"n": family}, [{"b": 1}, {"b": 2}], [2.0, 1.0], "test", str(family), weight, library)
+
+
+def test_a_tune_resumes_elsewhere_and_reports_what_its_heuristic_achieves(tmp_path):
+    (tmp_path / "t.csv").write_text(made_up.text())
+    counts = "".join(f"{m},{n},{k},{m}\n" for m, n, k in made_up.SHAPES)
+    (tmp_path / "s.csv").write_text(f"m,n,k,count\n{counts}")
+    (tmp_path / "mine.py").write_text("def rank(problem, configs):\n    return configs[::-1]\n")
+    options = "--table t.csv --shapes s.csv --heuristic mine.py --max-programs 1 --workers 1 --out run"
+    first = json.loads(aeaccel("kernels", "tune", *options.split(), "--json", cwd=tmp_path))
+    test = [each for each in load_menus(tmp_path / "t.csv").menus if each.split == "test"]
+
+    def score(rank):
+        speeds = [min(m.times) / m.times[m.configs.index(rank(m.problem, m.configs)[0])] for m in test]
+        return math.exp(np.average(np.log(speeds), weights=[m.problem["M"] for m in test]))
+
+    mine = score(lambda problem, configs: configs[::-1])
+    assert first["findings"]["score"] == pytest.approx(mine)
+    assert mine < 1
+
+    aeaccel("resume", ".", "--max-programs", "3", cwd=tmp_path / "run")
+    summary = json.loads(aeaccel("status", "run", "--json", cwd=tmp_path))
+    found, best = summary["findings"], score(runpy.run_path(tmp_path / "run/best/heuristic.py")["rank"])
+    assert summary["evaluated"] > 1
+    assert (found["score"], summary["best"]["test"]["score"]) == pytest.approx((best, best))
+    assert found["baselines"]["your heuristic"]["speedup"] == pytest.approx(best / mine)
+    assert found["text"] in aeaccel("status", "run", cwd=tmp_path)
+
+
+def test_findings_weigh_shapes_and_compare_the_library_where_it_was_timed():
+    test = [menu(0, 1), menu(1, 49, library=0.5), menu(2, 50, library=2.0)]
+    found = Findings(test, ["Mind this."])(
+        {
+            "best": Evaluation({"top3": 1.0}, cases=(0.25, 0.5, 1.0)),
+            "seed": Evaluation({"top3": 0.9}, cases=(0.125, 0.25, 0.5)),
+            "broken": Evaluation.failure(Outcome.CRASHED, "no"),
+        }
+    )
+    assert (found["score"], found["p5"], found["interval"]) == (pytest.approx(0.5**0.51), 0.5, None)
+    assert [(miss["problem"], miss["fastest"]) for miss in found["worst"]] == [
+        ({"n": n}, {"b": 2}) for n in (0, 1)
+    ]
+    assert {name: each["speedup"] for name, each in found["baselines"].items()} == {"seed": pytest.approx(2)}
+    assert found["library"]["speedup"] == pytest.approx((0.25**49 * 2**50) ** (1 / 99))
+    assert "library (2 shapes)" in found["text"]
+    assert "Note: Mind this." in found["text"]
+
+
+def test_the_interval_covers_the_truth_though_related_shapes_move_together(monkeypatch):
+    monkeypatch.setattr("aeaccel_kernels.findings.RESAMPLES", 300)
+    rng, menus = np.random.default_rng(0), [menu(family) for family in range(12) for _ in range(10)]
+    trials = [np.exp(rng.normal(0, 0.1, 12).repeat(10) + rng.normal(0, 0.01, 120)) for _ in range(300)]
+    intervals = [geometric_mean(menus, ratios)[1] for ratios in trials]
+    assert 0.91 < np.mean([low < 1 < high for low, high in intervals]) < 0.99
+
+
+def test_measuring_on_demand_reuses_cells_and_leaves_earlier_tables_alone(tmp_path):
+    def table(text):
+        (tmp_path / "s.csv").write_text(text)
+        with closing(Sweep(SCRIPTED, timer, tmp_path / "cache.csv.gz")) as sweep:
+            return measure(sweep, wanted_shapes(SCRIPTED, tmp_path / "s.csv", None))
+
+    with (
+        Sandbox(cascade.profile(SCRIPTED, [], unsafe=False)) as sandbox,
+        closing(Timer(sandbox, SCRIPTED, timeout=30, bench="scripted.py")) as timer,
+    ):
+        first = table("n\n2\n3\n")
+        before = load_menus(first).menus
+        after = load_menus(table("n,split\n3,test\n4,train\n5,train\n")).menus
+        assert table("n\n2\n3\n") == first
+    assert load_menus(first).menus == before
+    assert {each.split for each in before} == {"train", "test"}
+    assert [(each.problem["n"], each.split) for each in after] == [(3, "test"), (4, "train"), (5, "train")]
+    assert after[0].times == before[1].times  # The stand-in never gives a time twice.
+
+
+def test_dtypes_multiply_shapes_that_have_none_and_filter_the_rest(tmp_path):
+    def dtypes(text, wanted):
+        (tmp_path / "s.csv").write_text(text)
+        return [shape.problem["dtype"] for shape in wanted_shapes("gemm", tmp_path / "s.csv", wanted)]
+
+    assert dtypes("m,n,k\n8,64,64\n", "float16,bfloat16") == ["float16", "bfloat16"]
+    assert dtypes("m,n,k,dtype\n8,64,64,float16\n8,64,64,bfloat16\n", "float16") == ["float16"]
+
+
+def test_with_no_gpu_a_live_tune_names_what_can_run():
+    result = kernels("tune", "--kernel", EXAMPLES / "softmax.py", "--shapes", EXAMPLES / "shapes.csv")
+    assert result.returncode == 2
+    assert "needs an NVIDIA GPU" in result.stderr
+    assert "tune --table" in result.stderr
