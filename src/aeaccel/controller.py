@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from aeaccel import plain
-from aeaccel.errors import Exhausted, InputError, Outcome
+from aeaccel.errors import CandidateError, Exhausted, InputError, Outcome
 from aeaccel.evaluation import cascade
 from aeaccel.evaluation.pool import Pool
 from aeaccel.models.secrets import redact
@@ -19,7 +19,7 @@ from aeaccel.population.population import Population
 from aeaccel.program.blocks import Program
 from aeaccel.proposers.bandit import MODEL, Bandit
 from aeaccel.proposers.context import RunContext
-from aeaccel.proposers.protocol import Proposal
+from aeaccel.proposers.protocol import Proposal, Proposer
 from aeaccel.proposers.registry import build_proposers
 from aeaccel.records import Progress, Record, Sample
 from aeaccel.store.store import SEED_ID, Lease, Store
@@ -121,7 +121,7 @@ class Controller:
         rng = random.Random(self._rng.getrandbits(64))
         sample = self._population.sample(rng, repair=name == MODEL)
         try:
-            proposal = await self._proposers[name].propose(sample, rng) or Proposal(None)
+            proposal = await _ask(self._proposers[name], sample, rng)
         except Exhausted as reason:
             self._bandit.retire(name)
             self._retired = str(reason)
@@ -210,6 +210,13 @@ class Controller:
         self._bandit.reward(record)
         for proposer in self._proposers.values():
             proposer.observe(record)
+
+
+async def _ask(proposer: Proposer, sample: Sample, rng: random.Random) -> Proposal:
+    try:
+        return await proposer.propose(sample, rng) or Proposal(None)
+    except CandidateError as error:  # Its inner job died, which costs that attempt alone.
+        return Proposal(None, str(error), cost=10)
 
 
 def _rise(evaluation: Evaluation, depth: int, score: float | None) -> float:

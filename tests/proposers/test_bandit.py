@@ -22,7 +22,7 @@ def test_arms_that_gain_nothing_get_equal_cost_not_equal_turns():
 
 def test_the_budget_follows_the_gains_and_can_move_back():
     bandit, costs = Bandit("ab", 0.7), {"a": 1, "b": 1}
-    assert 0.75 < spend(bandit, costs, "a", 500)["a"] < 0.9
+    assert 0.75 < spend(bandit, costs, "a", 500)["a"] < 0.95
     assert spend(bandit, costs, "b")["b"] > 0.7
 
 

@@ -12,7 +12,7 @@ from aeaccel.population.front import Front
 from aeaccel.records import Record, Sample
 from aeaccel.settings import PopulationSettings
 
-CHAMPION_SHARE = 0.3
+CHAMPION_SHARE = 0.6
 """Of the draws that exploit, those that take the best program of all instead of an island's."""
 PATIENCE = 20
 """The count of children at which a program's weight as a parent has halved."""

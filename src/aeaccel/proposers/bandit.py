@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from aeaccel.records import Record
 
 MODEL = "model"
-FLOOR = 0.3
+FLOOR = 0.2
 """The part of the budget that is shared evenly, so that an arm in a dry spell can recover."""
 PARENT_REWARD = 0.1
 """For beating the parent. Beating the best so far earns up to 1."""
