@@ -100,6 +100,7 @@ def test_the_library_is_beside_the_menu_not_in_it(load):
         (CLEAN + "1,2,3,float16,16,32,4,-1\n", "line 98: a time of -1"),
         (CLEAN + "1,2,3,float16,16,32,4,fast\n", "line 98: time_ms is 'fast'"),
         (CLEAN + "1,,3,float16,16,32,4,1\n", "line 98: N is empty"),
+        ("n,block,ms\n4k,16,1\n4k,32,2\n", "line 2: n is '4k'"),
         (CLEAN + "1,big,3,float16,16,32,4,1\n", "line 98: n is 'big'"),
         (CLEAN + "1,1.024,3,float16,16,32,4,1\n", "line 98: .* thousands or decimals"),
         ("n,block,time\n1,16,2 us\n1,32,3\n", "line 3: .* needs a unit"),
@@ -164,6 +165,13 @@ def test_weights_come_from_a_column_or_from_counts_of_shapes(load, tmp_path):
         (100, 1),
     ]
     assert any("1 of the 3 shapes in s.csv (20% of the calls)" in note for note in menus.notes)
+
+
+def test_a_count_under_an_unknown_name_is_noted(load, tmp_path):
+    (tmp_path / "s.csv").write_text("m,hits\n8,100\n700,1\n700,1\n")
+    menus = load(CLEAN, shapes=tmp_path / "s.csv")
+    assert {menu.problem["M"]: 6 * menu.weight for menu in menus.menus} == {8: 1, 700: 2}
+    assert any("each row counts once" in note for note in menus.notes)
 
 
 def test_dtypes_are_kept_by_name_and_a_slip_is_refused(load):

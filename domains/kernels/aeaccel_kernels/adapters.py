@@ -48,8 +48,8 @@ def direct(
 
     def run(problem: Values, /, *arguments: Any, **keywords: Any) -> Any:
         key = tuple(problem.items())
-        if (config := chosen.get(key)) is not None:
-            return launch(problem, config, *arguments, **keywords)
+        if (known := chosen.get(key)) is not None:
+            return launch(problem, known, *arguments, **keywords)
         ranked = _ranked(rank, problem, offered, why_not)
         for config in ranked:
             try:

@@ -31,7 +31,7 @@ def families(problems: Sequence[Problem], columns: Sequence[str]) -> list[str]:
     dtype or layout, and a matrix product is related to its transposes too."""
     sizes = [name for name, value in problems[0].items() if type(value) is int and not _VARIANT.search(name)]
     any_order = bool(columns) or {name.lower() for name in sizes} == {"m", "n", "k"}
-    names = columns or sizes or list(problems[0])
+    names = sorted(columns or sizes or problems[0], key=str.lower)
     return [family_name((problem[name] for name in names), any_order) for problem in problems]
 
 

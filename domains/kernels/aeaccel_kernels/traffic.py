@@ -19,7 +19,7 @@ def _read(path: Path, columns: list[str]) -> Table:
 
 
 def shape_weights(path: Path, problems: Sequence[Problem]) -> tuple[list[float], list[str]]:
-    """Each problem's weight, and a note if the file has other shapes too.
+    """Each problem's weight, and notes on what the file has that was not used.
 
     A row counts once, unless a column says how often. The file may lack some of the problem's columns: the
     problems that match a row then share its count.
@@ -41,8 +41,12 @@ def shape_weights(path: Path, problems: Sequence[Problem]) -> tuple[list[float],
     weights = [totals.get(shape, 0.0) / matches[shape] for shape in shapes]
     if not any(weights):
         raise InputError(f"{path}: none of its shapes is in the table with a count above 0.")
-    note = (
-        f"{len(absent)} of the {len(totals)} shapes in {path.name} "
-        f"({sum(absent) / sum(counts):.0%} of the calls) have no timings here, and do not count."
-    )
-    return weights, [note] if absent else []
+    notes = []
+    if absent:
+        notes.append(
+            f"{len(absent)} of the {len(totals)} shapes in {path.name} "
+            f"({sum(absent) / sum(counts):.0%} of the calls) have no timings here, and do not count."
+        )
+    if not counted and len(table.columns) > len(keys):
+        notes.append(f"No column of {path.name} is named count, so each row counts once.")
+    return weights, notes

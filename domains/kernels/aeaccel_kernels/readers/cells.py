@@ -10,7 +10,8 @@ from typing import Any
 from aeaccel import Table
 from aeaccel_kernels.readers.roles import UNIT_IN_NAME, UNITS
 
-_NUMBER = re.compile(r"[+-]?[\d.,]*\d[\d.,]*(e[+-]?\d+)?", re.IGNORECASE)
+# Also "4k" and "1 024", which must be refused rather than taken for labels.
+_NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,\s]*(e[+-]?\d+|[kmg]i?b?)?", re.IGNORECASE)
 # What `Table.integers` must judge: "1.024" may be a thousand.
 _WHOLE = re.compile(r"[+-]?(\d+([.,]0+)?|[1-9]\d{0,2}([.,]\d{3})+)")
 _FAILED = re.compile(

@@ -81,8 +81,8 @@ def _times(table: Table, found: Roles, unit: str | None) -> list[float | None]:
     texts = table.columns[found.time]
     for name in found.special["outcome"]:
         good = _PASSED | {"1" if name == "correct" else "0"}  # A status is an exit code.
-        passed = cells.mapped(table, name, lambda cell, good=good: cell.lower() in good)  # type: ignore[misc]
-        texts = [text if ok else "" for text, ok in zip(texts, passed, strict=True)]
+        outcomes = cells.mapped(table, name, str.lower)
+        texts = [text if outcome in good else "" for text, outcome in zip(texts, outcomes, strict=True)]
         if not any(texts):
             raise InputError(f"{table.path}: no row with a time has {table.spelling[name]} ok or true.")
     return cells.times(cells.replaced(table, found.time, texts), found.time, unit)

@@ -24,7 +24,8 @@ UNIT_IN_NAME = re.compile(rf"(?:^|[_(\[])({_UNIT})[)\]]?$")
 THROUGHPUT = re.compile(r".*(flops|gbps|gb/s|bandwidth|throughput|speedup).*")
 
 _CONFIG = re.compile(
-    r"(block|tile|group)_?(size_?)?[a-z]{0,2}\d?|b[mnk]|(num_?)?(warps|stages|ctas|threads|splits)"
+    r"(block|tile|group)_?(size_?)?([a-z]{0,2}\d?|rows|cols|dmodel)|b[mnk]"
+    r"|(num_?)?(warps|stages|ctas|threads|splits)"
     r"|split_?(k|kv)|(use_)?tma|maxnreg|waves_per_eu|kpack|matrix_instr_nonkdim|unroll.*|swizzle|[xyzr]block"
 )
 _PROBLEM = re.compile(
