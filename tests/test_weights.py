@@ -1,5 +1,5 @@
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -23,7 +23,7 @@ def program(body):
 
 def task(**fields):
     stage = aeaccel.Stage(lambda candidate, case: candidate.call("f", case.x))
-    return aeaccel.Task(program("x"), [stage], **fields)
+    return aeaccel.Task(program("x"), [stage], weigh=lambda case: case.weight, **fields)
 
 
 def test_weights_reach_the_score_the_lead_and_the_findings_of_a_stored_run(tmp_path, capsys):
@@ -70,3 +70,7 @@ def test_equal_weights_give_students_interval_and_unequal_ones_still_cover():
 def test_weights_that_cannot_be_used_are_refused(fields, message):
     with pytest.raises(aeaccel.InputError, match=message):
         task(**fields)
+
+
+def test_a_cases_own_weight_attribute_means_nothing_unless_the_task_says_so():
+    assert aeaccel.evaluate(replace(task(train=[Case(1, 3), Case(5)]), weigh=None)).score == 3

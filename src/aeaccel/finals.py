@@ -15,7 +15,7 @@ from aeaccel.settings import Settings
 from aeaccel.store.store import SEED_ID, Store
 from aeaccel.summary import AGAIN, paired_lead
 from aeaccel.task.evaluation import Evaluation
-from aeaccel.task.model import Task, weight_of
+from aeaccel.task.model import Task
 
 
 async def decide(task: Task, settings: Settings, store: Store, pool: Pool) -> dict[str, object]:
@@ -37,7 +37,7 @@ async def decide(task: Task, settings: Settings, store: Store, pool: Pool) -> di
     baselines = [Record(-1, program, Evaluation()) for program in task.baselines.values()]
     tested = await _score(task, store, pool, split, [winner, seed, *baselines] if task.test else baselines)
     chosen: int | None = winner.id
-    weights = [weight_of(case) for case in task.test]
+    weights = [task.weight_of(case) for case in task.test]
     if task.test:
         chosen, warning = _judge(tested[0], tested[1], weights)
     elif not task.validation and winner.id != SEED_ID:

@@ -131,7 +131,7 @@ class Bench:
     def workbench(self):
         def score(stage, candidate, *case):
             self.trials += 1
-            return score_case(stage, self.task.metric, candidate, *case)
+            return score_case(self.task, stage, candidate, *case)
 
         return Workbench(self.task, Unconfined(), score)
 

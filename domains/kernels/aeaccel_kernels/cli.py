@@ -1,7 +1,5 @@
 """`aeaccel kernels`: check and time kernels over shapes and configs, and tune heuristics for them."""
 
-import atexit
-import gc
 import time
 from pathlib import Path
 from typing import Annotated, Any
@@ -155,8 +153,6 @@ def _measure(kernel: str, shapes: Path | None, dtype: str | None, gpu: int | Non
     from aeaccel_kernels.on_demand import measure, wanted_shapes
     from aeaccel_kernels.sweep import live
 
-    # A run freezes the collector, and Triton's bindings would then report all their objects as leaks.
-    atexit.register(gc.unfreeze)
     wanted = wanted_shapes(kernel, shapes, dtype)
     with live(kernel, gpu=gpu, unsafe=unsafe) as cache:
         return measure(cache, wanted)

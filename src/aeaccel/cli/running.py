@@ -1,5 +1,6 @@
 """The commands that run programs: run, resume and eval."""
 
+import atexit
 import gc
 import shlex
 from collections.abc import Callable
@@ -109,6 +110,7 @@ def _watch(
     from aeaccel.cli.progress import progress_display
 
     gc.freeze()
+    atexit.register(gc.unfreeze)  # Otherwise Triton's bindings report all their objects as leaks.
     try:
         with progress_display(folder) as watch:
             summary = call(watch=watch, unsafe_no_sandbox=options.unsafe_no_sandbox, **_checked(settings))

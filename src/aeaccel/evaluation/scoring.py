@@ -13,7 +13,7 @@ from aeaccel import plain
 from aeaccel.errors import CandidateError, InputError, Outcome, RunError
 from aeaccel.evaluation.candidate import Candidate
 from aeaccel.task.evaluation import Evaluation
-from aeaccel.task.model import Stage, Task, weight_of
+from aeaccel.task.model import Stage, Task
 
 MAX_INSIGHTS = 20
 MAX_INSIGHT_CHARS = 4000
@@ -26,12 +26,13 @@ class _Weighted(Evaluation):
     weight: float = 1.0
 
 
-def score_case(stage: Stage, metric: str, candidate: Candidate, *case: Any) -> Evaluation:
+def score_case(task: Task, stage: Stage, candidate: Candidate, *case: Any) -> Evaluation:
     """Whatever the candidate or the evaluator does, the result is a typed outcome with finite scores."""
+    metric = task.metric
     candidate.begin_case()
     try:
         result = _checked(stage.evaluate(candidate, *case), metric)
-        weight = weight_of(*case) if case else 1.0
+        weight = task.weight_of(*case) if case else 1.0
         return _Weighted(**vars(result), weight=weight) if result.ok and weight != 1 else result
     except CandidateError as error:
         return _checked(Evaluation.failure(error.outcome, error.message), metric)

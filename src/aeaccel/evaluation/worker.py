@@ -126,7 +126,7 @@ class Worker:
             signal.ITIMER_REAL, self._setup.timeout + max(self._setup.timeout, EVALUATOR_SECONDS)
         )
         try:
-            return score_case(stage, self._setup.task.metric, candidate, *case)
+            return score_case(self._setup.task, stage, candidate, *case)
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
 

@@ -69,9 +69,10 @@ class Objective:
             else:
                 known.update(zip(missing, result.cases or [result.score], strict=True))
         scores = [known[case] for case in cases]
-        return (
-            scores[0] if len(scores) == 1 or scores[0] == FAILED else self._workbench.task.aggregate(scores)
-        )
+        if len(scores) == 1 or scores[0] == FAILED:
+            return scores[0]
+        task = self._workbench.task
+        return task.combine(scores, [task.weight_of(task.train[case]) for case in cases])
 
     def is_at_hand(self, program: Program, cases: Sequence[int]) -> bool:
         """Whether there is time to score the variant, or no need."""

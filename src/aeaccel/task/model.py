@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import math
-import numbers
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,12 +15,6 @@ from aeaccel.program.blocks import Program
 from aeaccel.task.evaluation import Evaluation
 
 SPLITS = ("train", "validation", "test")
-
-
-def weight_of(case: Any) -> float:
-    """How much a case counts: its `weight` attribute if that is a number, and otherwise 1."""
-    weight = getattr(case, "weight", None)
-    return float(weight) if isinstance(weight, numbers.Real) else 1.0
 
 
 @dataclass(frozen=True)
@@ -63,6 +56,8 @@ class Task:
     findings: Callable[[Mapping[str, Evaluation]], Mapping[str, Any]] | None = None
     """Makes JSON data for the summary from the test evaluations of `best`, `seed` and each baseline.
     Its `text` is printed."""
+    weigh: Callable[[Any], float] | None = None
+    """How much a case counts, in the score and in the winner's lead. By default all count alike."""
     baselines: Mapping[str, Program] = field(default_factory=dict)
     context: Sequence[Path] = ()
     """Text or PDF files for the prompt."""
@@ -93,11 +88,14 @@ class Task:
             raise InputError(f"task {self.name}: it needs at least one stage")
         if (self.validation or self.test) and not self.train:
             raise InputError(f"task {self.name}: it has held-out cases but no train cases")
-        weights = {weight_of(case) for split in SPLITS for case in self.cases(split)}
+        weights = {self.weight_of(case) for split in SPLITS for case in self.cases(split)}
         if bad := [weight for weight in weights if not 0 < weight < math.inf]:
             raise InputError(f"task {self.name}: a case's weight must be finite and above 0, not {bad[0]}")
         if len(weights) > 1 and "weights" not in inspect.signature(self.aggregate).parameters:
             raise InputError(f"task {self.name}: its cases have weights, so `aggregate` must take `weights`")
+
+    def weight_of(self, case: Any) -> float:
+        return float(self.weigh(case)) if self.weigh else 1.0
 
     def combine(self, values: Sequence[float], weights: Sequence[float]) -> float:
         """One score from a metric's values on cases with these weights."""
