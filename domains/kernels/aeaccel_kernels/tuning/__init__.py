@@ -1,1 +1,27 @@
 """Evolving a function that ranks a kernel's configs, from a timing table."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from aeaccel import Context, Proposer
+
+PROPOSERS = ["terms", "model-if-named"]
+"""The tiling task's default. The generic proposers fit the train shapes' noise, and never stop."""
+
+
+def build(context: Context) -> Proposer | None:
+    """The cost-term proposer. Every run asks, so another task's run must not pay for its imports."""
+    if not type(context.task.stages[-1].evaluate).__module__.startswith(__name__):
+        return None
+    from aeaccel_kernels.tuning.proposer import TermProposer
+
+    return TermProposer(context)
+
+
+def model_if_named(context: Context) -> None:
+    """Adds `model` to a list of proposers if the run has one. Listed outright, it would demand one."""
+    named = context.settings.proposers
+    if named and context.settings.models and "model" not in named:
+        named.append("model")

@@ -149,16 +149,20 @@ class _Writer:
         for role, column in inputs.items():
             self._read(column, role)
         self.knobs = {column: self._fresh(role) for role, column in knobs.items()}
-        for role, code in columns.DEFAULTS[kind].items():
-            if role not in self.taken:
-                self._add(role, code, feature=False)
+        absent = {role: code for role, code in columns.DEFAULTS[kind].items() if role not in self.taken}
         dtypes = [c for c in self.problem if "type" in squashed(c) and not is_numeric(self.problem[c])]
         second = [c for c in dtypes if re.fullmatch("(b|w|weight|rhs|mat2)d?type|d?typeb", squashed(c))]
         first = [c for c in dtypes if c not in second]
-        self._add("a_bytes", _width(first[0]) if first else "2", feature=False)
-        self._add("b_bytes", _width(second[0]) if second else "a_bytes", feature=False)
+        for name, found, usual in (("a_bytes", first, "2"), ("b_bytes", second, "a_bytes" if first else "2")):
+            if found:
+                self._add(name, _width(found[0]), feature=False)
+            else:
+                absent[name] = usual
         text = "".join((PROGRAMS / f"{part}.txt").read_text() for part in (kind, "tiled"))
-        for line in text.splitlines():
+        for role, code in absent.items():
+            text = re.sub(rf"(?<![a-z] )\b{role}\b", code, text)  # Not in a comment's prose.
+        text = re.sub(r"\((\w+) \* 1\)", r"\1", text)
+        for line in re.sub(r" \* 1\b", "", text).splitlines():
             name, _, code = line.partition(" = ")
             # Whether a config fits depends on the true head size, however far outside the table it lies.
             code = code.replace("$head_dim", f"problem[{literal(inputs.get('head_dim'))}]")

@@ -29,7 +29,7 @@ class Grid:
     regret: Array  # [P, C]: log2 of the time over the problem's best; infinite for padding
     weight: Array  # [P], with mean 1
 
-    def take(self, problems: Array) -> Grid:
+    def take(self, problems: Array | slice) -> Grid:
         return Grid(self.names, self.values[problems], self.regret[problems], self.weight[problems])
 
 
@@ -86,9 +86,8 @@ def imagined(vocabulary: Vocabulary, menus: Sequence[Menu], rng: np.random.Gener
 def vocabulary_for(menus: Sequence[Menu], sms: int | None, shared_bytes: int | None) -> Vocabulary:
     """Device facts that the table does not state are inferred from its timings."""
     vocabulary = describe(menus, sms or USUAL_SMS, shared_bytes or USUAL_SHARED)
-    if "block_m" in vocabulary.knobs and "busy" in vocabulary.names:
-        code = [line for line in vocabulary.lines if line.name == "shared"]
-        most = float(np.max(tabulate(vocabulary, menus, [code[0].name]).values))
+    if any(line.name == "shared" and line.code.startswith("load *") for line in vocabulary.lines):
+        most = float(np.max(tabulate(vocabulary, menus, ["shared"]).values))
         vocabulary = replace(vocabulary, most_shared=math.ceil(max(most, shared_bytes or 0)))
     if not sms and "tail" in vocabulary.names & vocabulary.per_config:
         vocabulary = replace(vocabulary, sms=_infer_sms(vocabulary, menus[:: len(menus) // 1000 + 1]))

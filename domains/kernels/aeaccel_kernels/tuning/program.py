@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from string import Template
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from aeaccel import Program
 from aeaccel_kernels.tuning.columns import literal
-from aeaccel_kernels.tuning.features import PROGRAMS, Vocabulary
+from aeaccel_kernels.tuning.features import PROGRAMS, Line, Vocabulary
 
 FILE = "heuristic.py"
 MAX_LINES = 150
@@ -53,8 +54,8 @@ def program(vocabulary: Vocabulary, cost: Cost) -> Program:
 def source(vocabulary: Vocabulary, names: Iterable[str], body: Sequence[str]) -> str:
     """A module whose `costs` computes `names` for each config, then runs `body`."""
     lines = [line for line in vocabulary.needed(names) if line.code]
-    once = [f"{line.name} = {line.code}" for line in lines if line.name not in vocabulary.per_config]
-    each = [f"{line.name} = {line.code}" for line in lines if line.name in vocabulary.per_config]
+    once = _assignments([line for line in lines if line.name not in vocabulary.per_config])
+    each = _assignments([line for line in lines if line.name in vocabulary.per_config])
     knobs = vocabulary.knobs
     read = _wrapped(
         f"{', '.join(['cost', *knobs])}{'' if knobs else ','} = timed(",
@@ -70,6 +71,24 @@ def source(vocabulary: Vocabulary, names: Iterable[str], body: Sequence[str]) ->
     ]
     template = Template((PROGRAMS / "heuristic.txt").read_text())
     return template.substitute(constants="\n".join(constants), costs=f"def costs(problem, configs):\n{costs}")
+
+
+def _assignments(lines: Sequence[Line]) -> list[str]:
+    """Short neighbours share a line, which leaves more of them for terms."""
+    groups: list[list[Line]] = []
+    for line in lines:
+        group = [*groups[-1], line] if groups else []
+        text = "".join(f"{each.name}, {each.code}, " for each in group)
+        if (
+            0 < len(group) <= 3
+            and len(text) < WIDTH - 8
+            and "#" not in text
+            and not line.uses & {each.name for each in group}
+        ):
+            groups[-1] = group
+        else:
+            groups.append([line])
+    return [f"{', '.join(x.name for x in group)} = {', '.join(x.code for x in group)}" for group in groups]
 
 
 def _wrapped(opening: str, items: Sequence[str]) -> str:
@@ -93,6 +112,10 @@ def _statement(term: Term, weight: float) -> str:
             product.append(f"({name} {'-' if knot > 0 else '+'} {abs(knot)!r})" if knot else name)
     action = f"cost {'+' if weight >= 0 else '-'}= {' * '.join(product)}"
     return f"if {' and '.join(conditions)}: {action}" if conditions else action
+
+
+def without_markers(text: str) -> str:
+    return re.sub(r"(?m)^.*EVOLVE-BLOCK-(START|END).*\n?", "", text)
 
 
 def count_lines(program: Program) -> int:

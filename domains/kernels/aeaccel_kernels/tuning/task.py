@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import math
-import re
 import statistics
 from collections import Counter
 from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 
 from aeaccel import InputError, Program, Stage, Task
 from aeaccel_kernels.menus import Menu, Menus
+from aeaccel_kernels.tuning import PROPOSERS
 from aeaccel_kernels.tuning.baselines import baselines
 from aeaccel_kernels.tuning.evaluator import METRIC, Judge
 from aeaccel_kernels.tuning.features import PROGRAMS
 from aeaccel_kernels.tuning.grid import vocabulary_for
-from aeaccel_kernels.tuning.program import FILE, MAX_LINES, count_lines, program, seed_cost
+from aeaccel_kernels.tuning.program import FILE, MAX_LINES, count_lines, program, seed_cost, without_markers
 
 PACKAGE = Path(__file__).resolve().parents[1]
 VALIDATION_SHARE = 0.1
@@ -46,11 +47,12 @@ def make_task(menus: Menus, heuristic: Path | None = None) -> Task:
         validation=validation,
         test=[menu for menu in menus.menus if menu.split == "test"],
         aggregate=geometric_mean,
+        weigh=attrgetter("weight"),
         baselines=others,
         imports=["functools", "math"],
         # An embedded table is published with the package, so it cannot be hidden.
         inputs=[] if table.is_relative_to(PACKAGE) else [table],
-        settings={"finalists": 3},
+        settings={"proposers": PROPOSERS, "finalists": 3},
     )
 
 
@@ -72,5 +74,4 @@ def hold_out(menus: Sequence[Menu]) -> tuple[list[Menu], list[Menu]]:
 def _read(path: Path) -> Program:
     """The whole file is one block, whatever markers it has, so that any part of it can be replaced."""
     text = Program.read(path.parent, [path.name], strict=False).files[path.name]
-    text = re.sub(r"(?m)^.*EVOLVE-BLOCK-(START|END).*\n?", "", text)
-    return Program.parse({FILE: text}, strict=False)
+    return Program.parse({FILE: without_markers(text)}, strict=False)
