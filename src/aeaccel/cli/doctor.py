@@ -58,6 +58,6 @@ def _extras() -> Iterator[Check]:
         if found := re.fullmatch(r"([\w.-]+).*extra == .(\w+).", requirement):
             needs.setdefault(found[2], []).append(found[1])
     for extra in sorted(needs.keys() - {"all", "dev"}):
-        missing = [name for name in needs[extra] if not any(metadata.distributions(name=name))]
+        missing = [name for name in dict.fromkeys(needs[extra]) if not any(metadata.distributions(name=name))]
         advice = f"lacks {', '.join(missing)}: pip install 'aeaccel[{extra}]'"
         yield Check(f"extra {extra}", not missing, advice if missing else "installed")
