@@ -62,7 +62,7 @@ def baselines(menus: Sequence[Menu]) -> dict[str, Program]:
 def _regrets(menus: Sequence[Menu]) -> tuple[list[tuple[Any, ...]], Array]:
     """The most promising configs, and their log slowdown [problem, config].
 
-    Where a config has no time it is never offered, and another is taken: it counts as that menu's upper quartile.
+    Where a config has no time, another is taken, so it counts as the one a quarter of the way down.
     """
     merit: dict[tuple[Any, ...], float] = {}
     rows = []

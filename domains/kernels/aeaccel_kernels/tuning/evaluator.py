@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import ast
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from aeaccel import Candidate, Evaluation, Outcome
+from aeaccel import Candidate, Evaluation, Outcome, Program
 from aeaccel_kernels.menus import Menu
 from aeaccel_kernels.tuning.features import Vocabulary
 from aeaccel_kernels.tuning.program import count_lines
@@ -23,9 +25,8 @@ class Judge:
     max_lines: int
 
     def __call__(self, candidate: Candidate, menu: Menu) -> Evaluation:
-        program = candidate.program
-        if program.key not in self.given and (lines := count_lines(program)) > self.max_lines:
-            return Evaluation.failure(Outcome.INVALID, f"it has {lines} lines; the limit is {self.max_lines}")
+        if candidate.program.key not in self.given and (fault := self._fault(candidate.program)):
+            return Evaluation.failure(Outcome.INVALID, fault)
         ranked = candidate.call("rank", menu.problem, menu.configs)
         order = _positions(ranked, menu.configs)
         if not order:
@@ -35,10 +36,21 @@ class Judge:
             return Evaluation.failure(Outcome.INCORRECT, f"{cause}, for {menu.problem}")
         best, times = min(menu.times), [menu.times[at] for at in order[:3]]
         fastest = menu.configs[menu.times.index(best)]
-        miss = f"for {menu.problem} it chose {ranked[0]}, which has {best / times[0]:.0%} of the speed of {fastest}"
+        miss = f"for {menu.problem} it chose {ranked[0]}, with {best / times[0]:.0%} the speed of {fastest}"
         return Evaluation(
             {METRIC: best / times[0], "top3": best / min(times)}, insights={"worst shape": miss}
         )
+
+    def _fault(self, program: Program) -> str | None:
+        if (lines := count_lines(program)) > self.max_lines:
+            return f"it has {lines} lines; the limit is {self.max_lines}"
+        # The sandbox hides a user's table, but not the ones that come with this package.
+        return "it may not open files" if any(map(_opens_files, program.files.values())) else None
+
+
+@lru_cache(8)
+def _opens_files(text: str) -> bool:
+    return any(isinstance(node, ast.Name) and node.id == "open" for node in ast.walk(ast.parse(text)))
 
 
 def _positions(ranked: Any, configs: list[dict[str, Any]]) -> list[int] | None:

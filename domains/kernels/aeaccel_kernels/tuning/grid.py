@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from aeaccel_kernels.device import H100
 from aeaccel_kernels.menus import Menu
 from aeaccel_kernels.tuning.features import Vocabulary, describe
 from aeaccel_kernels.tuning.program import source
@@ -17,7 +18,7 @@ from aeaccel_kernels.tuning.program import source
 Array = NDArray[Any]
 MAX_CONFIGS = 128
 SM_COUNTS = range(8, 321)
-USUAL_SMS, USUAL_SHARED = 132, 232_448
+MIN_TO_INFER = 100
 
 
 @dataclass(frozen=True)
@@ -85,11 +86,11 @@ def imagined(vocabulary: Vocabulary, menus: Sequence[Menu], rng: np.random.Gener
 
 def vocabulary_for(menus: Sequence[Menu], sms: int | None, shared_bytes: int | None) -> Vocabulary:
     """Device facts that the table does not state are inferred from its timings."""
-    vocabulary = describe(menus, sms or USUAL_SMS, shared_bytes or USUAL_SHARED)
+    vocabulary = describe(menus, sms or H100.sms, shared_bytes or H100.shared_bytes)
     if any(line.name == "shared" and line.code.startswith("load *") for line in vocabulary.lines):
         most = float(np.max(tabulate(vocabulary, menus, ["shared"]).values))
         vocabulary = replace(vocabulary, most_shared=math.ceil(max(most, shared_bytes or 0)))
-    if not sms and "tail" in vocabulary.names & vocabulary.per_config:
+    if not sms and len(menus) >= MIN_TO_INFER and "tail" in vocabulary.names & vocabulary.per_config:
         vocabulary = replace(vocabulary, sms=_infer_sms(vocabulary, menus[:: len(menus) // 1000 + 1]))
     return vocabulary
 
@@ -116,4 +117,5 @@ def _infer_sms(vocabulary: Vocabulary, menus: Sequence[Menu]) -> int:
         jumps -= known @ (inverse @ jumps)
         return float(jumps @ regret / np.sqrt(jumps @ jumps + 1e-6))
 
-    return max(SM_COUNTS, key=explained)
+    best = max(SM_COUNTS, key=explained)
+    return best if explained(best) > 1.1 * explained(vocabulary.sms) else vocabulary.sms

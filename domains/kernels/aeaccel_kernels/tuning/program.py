@@ -64,7 +64,7 @@ def source(vocabulary: Vocabulary, names: Iterable[str], body: Sequence[str]) ->
     loop = textwrap.indent("\n".join([read, *each, *body]), "    ")
     costs = textwrap.indent("\n".join([*once, "for config in configs:", loop]), "    ")
     constants = [
-        f"SMS, SHARED = {vocabulary.sms}, {vocabulary.shared_bytes}  # multiprocessors; bytes of shared memory",
+        f"SMS, SHARED = {vocabulary.sms}, {vocabulary.shared_bytes}  # multiprocessors; shared bytes",
         f"BYTES = {BYTES}  # by the bits in a dtype's name",
         _wrapped("PROBLEM = (", [literal(column) for column in vocabulary.problem_columns]),
         _wrapped("RANGES = (", [literal((low, high)) for _, low, high in knobs.values()]),

@@ -30,9 +30,9 @@ from aeaccel_kernels.tuning.program import (
 )
 from aeaccel_kernels.tuning.terms import Breeder, slowdown
 
-MIN_JOBS, MAX_JOBS = 6, 16
-PATIENCE = 3
-PROGRESS = 3e-4
+MIN_JOBS, MAX_JOBS = 8, 16
+PATIENCE = 2
+PROGRESS = 1e-3
 """The fall in mean log2 slowdown, on problems that the job did not fit, that counts as progress."""
 MEASURED = 0.4
 """On a real problem, the share of the target that is the measurement. The rest is the teachers'."""

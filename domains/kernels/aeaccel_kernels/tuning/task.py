@@ -21,6 +21,8 @@ from aeaccel_kernels.tuning.program import FILE, MAX_LINES, count_lines, program
 
 PACKAGE = Path(__file__).resolve().parents[1]
 VALIDATION_SHARE = 0.1
+MIN_VALIDATION = 15
+"""Fewer shapes than this would choose by luck, and are better spent on training."""
 
 
 def make_task(menus: Menus, heuristic: Path | None = None) -> Task:
@@ -29,7 +31,7 @@ def make_task(menus: Menus, heuristic: Path | None = None) -> Task:
     if not known:
         raise InputError(f"{menus.path}: no shape is in the train split, so there is nothing to learn from")
     train, validation = hold_out(known)
-    vocabulary = vocabulary_for(known, menus.device.get("sm_count"), menus.device.get("shared_bytes"))
+    vocabulary = vocabulary_for(known, _fact(menus, "sm_count"), _fact(menus, "shared_bytes"))
     others = baselines(known)
     seed = program(vocabulary, seed_cost(vocabulary))
     if heuristic:
@@ -52,8 +54,15 @@ def make_task(menus: Menus, heuristic: Path | None = None) -> Task:
         imports=["functools", "math"],
         # An embedded table is published with the package, so it cannot be hidden.
         inputs=[] if table.is_relative_to(PACKAGE) else [table],
-        settings={"proposers": PROPOSERS, "finalists": 3},
+        # Validation is too small to tell close finalists apart, so it only decides against the seed.
+        settings={"proposers": PROPOSERS, "finalists": 1},
     )
+
+
+def _fact(menus: Menus, name: str) -> int | None:
+    """None if nothing says what the device is, so that the loader could only guess."""
+    guesses = [note for note in menus.notes if "from an H100" in note]
+    return None if any(f"--{name.replace('_', '-')}" in note for note in guesses) else menus.device.get(name)
 
 
 def geometric_mean(values: Sequence[float], weights: Sequence[float] | None = None) -> float:
@@ -68,6 +77,8 @@ def hold_out(menus: Sequence[Menu]) -> tuple[list[Menu], list[Menu]]:
         if sizes[family] <= room:
             room -= sizes[family]
             held.add(family)
+    if sum(sizes[family] for family in held) < MIN_VALIDATION:
+        return list(menus), []
     return [m for m in menus if m.family not in held], [m for m in menus if m.family in held]
 
 

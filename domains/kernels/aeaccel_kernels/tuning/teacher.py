@@ -53,7 +53,7 @@ def train(grid: Grid, steps: int, rng: np.random.Generator) -> Network:
     network = Network(rows.mean(0), rows.std(0) + 1e-6, layers)
     inputs = network.inputs(grid.values)
     padding = np.where(np.isfinite(grid.regret), 0, np.inf).astype(np.float32)
-    wanted = sum(softmin(grid.regret, t) for t in TEMPERATURES)
+    wanted = np.sum([softmin(grid.regret, t) for t in TEMPERATURES], axis=0)
     chance = np.sqrt(grid.weight.astype(float))  # Rare shapes still teach about common ones.
     batches = rng.choice(len(inputs), (steps, BATCH), p=chance / chance.sum())
     first, second = np.zeros_like(flat), np.zeros_like(flat)

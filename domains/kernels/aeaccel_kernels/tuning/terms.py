@@ -36,7 +36,7 @@ REGRET = 4
 def product(term: Term, columns: dict[str, Array]) -> Array:
     result = None
     for name, kind, knot in term:
-        offset = columns[name] - knot if kind in (LINEAR, ABOVE, IF_ABOVE) else knot - columns[name]
+        offset: Array = columns[name] - knot if kind in (LINEAR, ABOVE, IF_ABOVE) else knot - columns[name]
         if kind != LINEAR:
             offset = np.maximum(offset, 0, out=offset) if kind in (ABOVE, BELOW) else offset > 0
         result = offset if result is None else result * offset
@@ -79,7 +79,7 @@ def factors_of(name: str, values: Array) -> list[Factor]:
 
 
 class Breeder:
-    """`spare(terms)` is how many more lines their program could have. It is negative for one that is too long."""
+    """`spare(terms)` is how many more lines their program could have; negative if it is too long."""
 
     def __init__(self, grid: Grid, spare: Callable[[Sequence[Term]], int], rng: np.random.Generator) -> None:
         self._grid, self._spare, self._rng = grid, spare, rng
@@ -100,7 +100,8 @@ class Breeder:
 
     def _children(self, terms: list[Term], model: _Quadratic) -> list[Term]:
         """Parents grow the factor that best follows the residual. Others move a knot or lose a factor."""
-        rng, parents, mutants = self._rng, {(): None}, []
+        rng, mutants = self._rng, []
+        parents: dict[Term, None] = {(): None}
         pool = [factor for factors in self._factors.values() for factor in factors]
         if not pool:
             return []
@@ -121,7 +122,7 @@ class Breeder:
         return [tuple(sorted(term)) for term in mutants if 0 < len(term) == len({f.feature for f in term})]
 
     def _backward(self, gram: Array, pull: Array, kept: list[int], terms: list[Term]) -> list[int]:
-        """Drop what does least for its lines until the program fits. A feature's line is shared by its terms."""
+        """Drop what does least for its lines until the program fits. Terms share a feature's line."""
         while kept:
             inverse = np.linalg.inv(gram[np.ix_(kept, kept)])
             worth = (inverse @ pull[kept]) ** 2 / np.diag(inverse)
@@ -184,7 +185,7 @@ class _Quadratic:
 
 def _forward(gram: Array, pull: Array, start: int) -> list[int]:
     """The first `start` terms, then greedily those that add most to them."""
-    gram, pull, kept = gram.copy(), pull.copy(), []
+    gram, pull, kept = gram.copy(), pull.copy(), list[int]()
     for count in range(min(start + ADDED, len(pull))):
         gain = pull**2 / np.maximum(np.diag(gram), RIDGE / 2)
         gain[kept] = -1
