@@ -2,7 +2,7 @@
 
 AEACCEL_DATA=DIR python benchmarks/kernels_tuning.py [--helion PYTHON] [--only mm,gemm,scaling]
 
-PYTHON is an interpreter with helion==1.5.1 and torch. docs/tiling-results.md has the figures.
+PYTHON is an interpreter with helion==1.5.1, packaging and torch. docs/tiling-results.md has the figures.
 """
 
 import argparse

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from aeaccel import Context, Proposer
 
 PROPOSERS = ["terms", "model-if-named"]
-"""The tiling task's default. The generic proposers fit the train shapes' noise, and never stop."""
+"""The tiling task's default. The generic proposers take time from `terms`, and keep a run from ending."""
 
 
 def build(context: Context) -> Proposer | None:

@@ -15,7 +15,7 @@ from aeaccel_kernels.tuning import columns
 from aeaccel_kernels.tuning.columns import identifier, is_numeric, literal, squashed
 
 PROGRAMS = Path(__file__).with_name("programs")
-REACH = 2
+REACH = 32
 """A size is followed up to this factor beyond its trained range, and held there."""
 MAX_LABELS = 12
 MAX_PAIRS = 24

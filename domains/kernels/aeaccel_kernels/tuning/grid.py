@@ -18,6 +18,8 @@ from aeaccel_kernels.tuning.program import source
 Array = NDArray[Any]
 MAX_CONFIGS = 128
 SM_COUNTS = range(8, 321)
+NEAR, FAR, FAR_SHARE = 0.7, 3.5, 0.12
+"""How many octaves an imagined size strays. Far ones keep the terms sound outside the table."""
 MIN_TO_INFER = 100
 
 
@@ -74,9 +76,10 @@ def imagined(vocabulary: Vocabulary, menus: Sequence[Menu], rng: np.random.Gener
     while True:
         for at in rng.permutation(len(menus)):
             problem = dict(menus[at].problem)
+            spread = FAR if rng.random() < FAR_SHARE else NEAR
             for column, (low, high) in vocabulary.sizes.items():
                 old = problem[column]
-                new = min(max(old * 2 ** rng.normal(0, 0.7), low), high)
+                new = min(max(old * 2 ** rng.normal(0, spread), low), high)
                 if old == int(old):
                     unit = math.gcd(int(old), 128)
                     new = unit * (max(1, round(new / unit)) if unit >= 16 else int(new / unit) | 1)
