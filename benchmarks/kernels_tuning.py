@@ -112,7 +112,7 @@ def main():
                 figures = {key: found[key] for key in ("shapes", "score", "interval", "p5", "top3")}
                 others = {label: each["score"] for label, each in found["baselines"].items()}
                 lines = len(best.read_text().splitlines())
-                report(name, seed=seed, **figures, **cost, lines=lines, **speed(best, menus), **others)
+                report(name, seed=seed, **figures, **cost, lines=lines, **speed(best, menus), others=others)
             for row in helion(arguments.helion, menus) if arguments.helion and is_gemm else ():
                 report(name, **row)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
+from itertools import combinations
 from string import Template
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from aeaccel import Program
 from aeaccel_kernels.menus import Menu
-from aeaccel_kernels.tuning.columns import is_numeric, literal
+from aeaccel_kernels.tuning.columns import is_numeric, is_stride, literal
 from aeaccel_kernels.tuning.features import MAX_LABELS, PROGRAMS
 from aeaccel_kernels.tuning.grid import Array
 from aeaccel_kernels.tuning.program import FILE
@@ -28,18 +29,26 @@ KEPT = 32
 def baselines(menus: Sequence[Menu]) -> dict[str, Program]:
     configs, regret = _regrets(menus)
     columns = {name: [menu.problem[name] for menu in menus] for name in menus[0].problem}
-    numbers = [name for name, seen in columns.items() if is_numeric(seen)]
-    labels = [
+    strides = [name for name, seen in columns.items() if is_numeric(seen) and is_stride(name)]
+    numbers = [name for name, seen in columns.items() if is_numeric(seen) and name not in strides]
+    labels = [(name, 1) for name in strides] + [
         (name, value)
         for name, seen in columns.items()
-        if name not in numbers
+        if not is_numeric(seen)
         for value, _ in Counter(seen).most_common(MAX_LABELS)
     ]
+    # A kernel's time follows products of sizes, which cuts along single sizes approximate badly.
+    sizes = [name for name in numbers if len(set(columns[name])) > 2][:4]
+    products = [(name,) for name in numbers] + [*combinations(sizes, 2), *combinations(sizes, 3)]
     points = np.array(
-        [[math.asinh(m.problem[n]) for n in numbers] + [m.problem[n] == v for n, v in labels] for m in menus],
+        [
+            [math.asinh(math.prod(menu.problem[name] for name in names)) for names in products]
+            + [menu.problem[name] == value for name, value in labels]
+            for menu in menus
+        ],
         float,
     )
-    facts = {"columns": list(menus[0].configs[0]), "configs": configs, "numbers": numbers, "labels": labels}
+    facts = {"columns": list(menus[0].configs[0]), "configs": configs, "products": products, "labels": labels}
 
     def written(title: str, find: str, model: Any) -> Program:
         text = Template((PROGRAMS / "lookup.txt").read_text()).substitute(

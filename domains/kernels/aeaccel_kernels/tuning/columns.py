@@ -73,6 +73,10 @@ def tiles_it(config_column: str, problem_column: str) -> bool:
     return bool(re.fullmatch(_block(squashed(problem_column)), squashed(config_column)))
 
 
+def is_stride(column: str) -> bool:
+    return bool(re.search("stride|^ld.$", squashed(column)))
+
+
 def is_numeric(values: Iterable[Any]) -> bool:
     return all(isinstance(value, int | float) for value in values)
 

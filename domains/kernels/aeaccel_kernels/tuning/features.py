@@ -96,9 +96,7 @@ class _Writer:
 
     def __init__(self, problem: Mapping[str, list[Any]], config: Mapping[str, list[Any]]) -> None:
         self.problem, self.config = problem, config
-        self.strides = [
-            c for c in problem if is_numeric(problem[c]) and re.search("stride|^ld.$", squashed(c))
-        ]
+        self.strides = [c for c in problem if is_numeric(problem[c]) and columns.is_stride(c)]
         self.amounts = [c for c in _positive(problem) if c not in self.strides]
         self.sizes = {
             c: (-(-min(seen) // REACH) if min(seen) >= 1 else min(seen), max(seen) * REACH)
