@@ -1,6 +1,7 @@
 """Candidates that cheat, in whole runs. With the sandbox off they succeed, so these tests can fail."""
 
 import socket
+from dataclasses import replace
 
 import pytest
 from tests.runs import Script, outcomes, records, task, task_folder
@@ -65,3 +66,11 @@ def test_each_candidate_gets_a_process_of_its_own(tmp_path):
     model = Script(tmp_path, *(f"import os\nreturn os.getpid() + 0 * {n}" for n in range(3)))
     aeaccel.run(task(), tmp_path / "run", max_programs=4, **model.settings)
     assert len({record.evaluation.score for record in records(tmp_path / "run")}) == 4
+
+
+def test_a_sealed_task_hides_the_libraries_but_still_explains_errors():
+    reader = task(body=f"import math\nreturn len(open({aeaccel.__file__!r}).read()) * math.pi")
+    assert aeaccel.evaluate(reader).ok
+    cause = aeaccel.evaluate(replace(reader, sealed=True)).insights["error"]
+    assert "PermissionError" in cause
+    assert "line 4" in cause

@@ -85,7 +85,7 @@ def test_repeats_give_their_median_and_failures_no_time(load):
     menus = load("n,block,time_ms,status\n" + "".join(f"1,{row}\n" for row in rows) + "2,16,3,ok\n")
     (menu,) = menus.menus
     assert (menu.configs, menu.times) == ([{"block": 16}, {"block": 32}], [5, 2])
-    assert "1 problems with fewer than two timed configs" in menus.notes[1]
+    assert "1 problems with fewer than two timed configs" in menus.notes[-2] + menus.notes[-1]
 
 
 def test_the_library_is_beside_the_menu_not_in_it(load):
@@ -178,8 +178,8 @@ def test_dtypes_are_kept_by_name_and_a_slip_is_refused(load):
     text = CLEAN + CLEAN.replace("float16", "torch.bfloat16")
     assert {menu.problem["dtype"] for menu in load(text, "BFloat16").menus} == {"torch.bfloat16"}
     assert len(load(CLEAN, "float16,bfloat16").menus) == 24
-    with pytest.raises(InputError, match=r"no problem has the dtype bf16\. It has: float16"):
-        load(CLEAN, "float16,bf16")
+    with pytest.raises(InputError, match=r"no problem has the dtype bfloat\. It has: float16"):
+        load(CLEAN, "float16,bfloat")
 
 
 def test_device_facts_come_from_options_then_the_table_then_the_card(load):
@@ -247,3 +247,37 @@ def test_published_logs_give_the_menus_of_their_tidy_tables(tidy, logs):
         assert (ours.problem, ours.configs, ours.split) == (theirs.problem, theirs.configs, theirs.split)
         if rows[tuple(map(str, ours.problem.values()))] < 2 * len(ours.configs):
             assert ours.times == pytest.approx(theirs.times, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [("error", ["", "1e-3", "wrong result"]), ("correct", ["True", "true", ""]), ("status", ["", "", "oom"])],
+)
+def test_a_fast_row_that_failed_is_not_a_shapes_best(load, column, cells):
+    rows = "".join(
+        f"8,{block},{time},{cell}\n" for block, time, cell in zip((1, 2, 4), (5, 6, 0.1), cells, strict=True)
+    )
+    menus = load(f"n,block,time_ms,{column}\n{rows}")
+    assert menus.menus[0].times == [5, 6]
+    assert "1 of 3 rows failed or have no time." in menus.notes
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("n,block,time_ms,status\n8,1,5,1\n8,2,6,1\n8,4,1,0\n", "passed or failed"),
+        ("n,maxnreg,time_ms\n8,128,5\n8,None,6\n", "line 3: maxnreg is None. Write"),
+        ("n,samples,block,time_ms\n8,1,1,5\n8,1,2,6\n8,2,1,7\n8,2,2,8\n", "not clear.*samples"),
+    ],
+)
+def test_what_could_be_read_two_ways_is_refused(load, text, cause):
+    with pytest.raises(InputError, match=cause):
+        load(text)
+
+
+def test_n_rows_is_a_size_dtypes_have_aliases_and_empty_problems_are_left_out(load):
+    shapes = [(1, "fp16"), (2, "torch.float16"), (0, "fp16"), (3, "int8")]
+    rows = "".join(f"{size},{dtype},{block},{block}\n" for size, dtype in shapes for block in (1, 2))
+    menus = load(f"n_rows,dtype,block,time_ms\n{rows}", "float16", name="rtxa1000.csv")
+    assert [menu.problem for menu in menus.menus] == [{"n_rows": n, "dtype": "fp16"} for n in (1, 2)]
+    assert all(words in " ".join(menus.notes) for words in ("in int8 are left", "size of 0", "from an H100"))

@@ -11,12 +11,14 @@ import pytest
 from tests.kernels import made_up
 from tests.kernels.test_cli import EXAMPLES, kernels
 
-from aeaccel import Evaluation, Outcome, Sandbox
+from aeaccel import Evaluation, Outcome, Program, Sandbox, builtin_task, evaluate, run
 from aeaccel_kernels import cascade
+from aeaccel_kernels.adapters import direct
 from aeaccel_kernels.findings import Findings, geometric_mean
 from aeaccel_kernels.menus import Menu, load_menus
 from aeaccel_kernels.on_demand import measure, wanted_shapes
 from aeaccel_kernels.sweep import Sweep
+from aeaccel_kernels.table import embedded_table
 from aeaccel_kernels.timer import Timer
 
 SCRIPTED = str(Path(__file__).with_name("scripted.py"))
@@ -120,3 +122,37 @@ def test_with_no_gpu_a_live_tune_names_what_can_run():
     assert result.returncode == 2
     assert "needs an NVIDIA GPU" in result.stderr
     assert "tune --table" in result.stderr
+
+
+def test_a_candidate_cannot_read_an_embedded_table_or_rank_only_some_configs():
+    task = builtin_task("tiling", embedded="pallas-gemm")
+    peek = f"len(functools.__builtins__['open']({str(embedded_table('pallas-gemm'))!r}, 'rb').read())"
+
+    def result(returned):
+        text = f"import functools\ndef rank(problem, configs):\n    return {returned}\n"
+        return evaluate(task, Program.parse({"heuristic.py": text}, strict=False), workers=1)
+
+    assert result("configs").ok
+    assert "PermissionError" in result(f"{peek} and configs").insights["error"]
+    assert result("configs[:1]").outcome == "incorrect"
+
+
+def test_the_heuristic_knows_a_dtype_by_the_name_that_the_adapters_pass(tmp_path):
+    best = {"torch.float16": 1, "torch.bfloat16": 8}
+    rows = [f"{100 * n},{d},{w},{1 + (w != best[d])}\n" for n in range(1, 30) for d in best for w in (1, 8)]
+    (tmp_path / "t.csv").write_text("n,dtype,num_warps,time\n" + "".join(rows))
+    run(builtin_task("tiling", table=tmp_path / "t.csv"), tmp_path / "run", max_programs=2, workers=1)
+    rank = runpy.run_path(tmp_path / "run/best/heuristic.py")["rank"]
+    launch = direct(rank, [{"num_warps": 1}, {"num_warps": 8}], lambda problem, config: config["num_warps"])
+    assert [launch({"n": 450, "dtype": dtype}) for dtype in ("float16", "bfloat16")] == [1, 8]
+
+
+def test_a_table_of_one_shape_gives_no_traceback(tmp_path, capfd):
+    (tmp_path / "t.csv").write_text(
+        "split,m,n,k,block_m,block_n,time\ntrain,64,64,64,16,16,2\ntrain,64,64,64,32,32,1\n"
+    )
+    summary = run(
+        builtin_task("tiling", table=tmp_path / "t.csv"), tmp_path / "run", max_programs=2, workers=1
+    )
+    assert summary.best.score == 1
+    assert "Traceback" not in capfd.readouterr().err

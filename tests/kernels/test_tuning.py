@@ -204,16 +204,13 @@ def test_a_ranking_must_hold_the_menus_own_configs(tmp_path, answer):
     assert "the configs that it was given" in result.insights["error"]
 
 
-@pytest.mark.parametrize(
-    ("extra", "cause"), [("pass\n" * 150, "the limit is 150"), ("f = open\n", "open files")]
-)
-def test_a_candidate_that_is_too_long_or_opens_files_is_invalid(tmp_path, extra, cause):
+def test_a_candidate_that_is_too_long_is_invalid(tmp_path):
     task = make_task(gemms(tmp_path))
     result = aeaccel.evaluate(
-        replace(task, program=task.program.with_blocks([task.program.blocks[0].text + extra]))
+        replace(task, program=task.program.with_blocks([task.program.blocks[0].text + "pass\n" * 150]))
     )
     assert result.outcome is aeaccel.Outcome.INVALID
-    assert cause in result.insights["error"]
+    assert "the limit is 150" in result.insights["error"]
 
 
 def test_a_named_model_proposes_too(tmp_path):

@@ -43,7 +43,7 @@ def device_facts(
     given = {"sm_count": sm_count, "shared_bytes": shared_bytes}
     facts = stated | {fact: value for fact, value in given.items() if value}
     hint = f"{stated.get('name', '')} {path.name} {_CARD_OF_ARCH.get(stated.get('arch', 0), '')}".upper()
-    card = next((values for name, values in _CARDS.items() if re.search(name, hint)), None)
+    card = next((values for name, values in _CARDS.items() if re.search(rf"(?:{name})(?!\d)", hint)), None)
     usual = dict(zip(given, card or (H100.sms, H100.shared_bytes), strict=True))
     assumed = [f"--{fact.replace('_', '-')} {value}" for fact, value in usual.items() if fact not in facts]
     source = "from the kind of card" if card else "from an H100"

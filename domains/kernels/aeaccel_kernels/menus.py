@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,6 +18,10 @@ from aeaccel_kernels.readers.rows import Values
 from aeaccel_kernels.shapes import MAX_SHAPES
 from aeaccel_kernels.table import embedded_table
 from aeaccel_kernels.traffic import shape_weights
+
+_SIZE = re.compile(
+    r"(size_|dim_)?[mnk](_size|_dim)?|batch(_size)?|(n_|num_)?(rows|cols)|seq_?(len)?_?(q|kv?)?", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -77,9 +82,11 @@ def load_menus(
     path = embedded_table(str(table)) or Path(table)
     rows = read_rows(path, columns or Columns())
     device, notes = device_facts(path, rows.device, sm_count, shared_bytes)
+    notes += rows.notes
     measured = _gather(path, rows)
     if dtype:
-        measured = _of_dtype(path, measured, rows.problem_columns, dtype)
+        measured = _of_dtype(path, measured, rows.problem_columns, dtype, notes)
+    measured = _with_work(measured, rows.problem_columns, notes)
     measured = _with_a_choice(path, measured, notes)
     problems = [dict(zip(rows.problem_columns, values, strict=True)) for values in measured]
     weights = [each.weight for each in measured.values()]
@@ -129,7 +136,7 @@ def _column(path: Path, columns: list[str], wanted: str) -> str:
 
 
 def _of_dtype(
-    path: Path, measured: dict[Values, _Measured], columns: list[str], dtype: str
+    path: Path, measured: dict[Values, _Measured], columns: list[str], dtype: str, notes: list[str]
 ) -> dict[Values, _Measured]:
     at = columns.index(_column(path, columns, "dtype"))
     wanted = {plain(name.strip()) for name in dtype.split(",")}
@@ -137,7 +144,20 @@ def _of_dtype(
     if not wanted & present or wanted - present - {"float16", "bfloat16", "float32", "tf32"}:
         absent = ", ".join(sorted(wanted - present))
         raise InputError(f"{path}: no problem has the dtype {absent}. It has: {', '.join(sorted(present))}.")
+    if others := present - wanted:
+        notes.append(f"Problems in {', '.join(sorted(others))} are left out.")
     return {problem: each for problem, each in measured.items() if plain(str(problem[at])) in wanted}
+
+
+def _with_work(
+    measured: dict[Values, _Measured], columns: list[str], notes: list[str]
+) -> dict[Values, _Measured]:
+    """An empty problem, as an idle expert gives, times only the launch and would mislead the search."""
+    sizes = [at for at, name in enumerate(columns) if _SIZE.fullmatch(name)]
+    kept = {problem: each for problem, each in measured.items() if all(problem[at] != 0 for at in sizes)}
+    if kept and len(kept) < len(measured):
+        notes.append(f"{len(measured) - len(kept)} problems with a size of 0 are left out.")
+    return kept or measured
 
 
 def _with_a_choice(

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 VARIABLE = "AEACCEL_WARM"
 FORK_SAFE = {"jax", "networkx", "numba", "numpy", "optax", "pandas", "scipy", "sklearn", "sympy", "torch"}
 ACT_ON_IMPORT = {"antigravity", "this", "idlelib", "turtle", "tkinter", "__main__"}
+FOR_TRACEBACKS = ("traceback", "ast", "unicodedata", "tokenize", "encodings.utf_8_sig")
 IMPORT_ON_USE = {
     "runpy": ["pkgutil"],
     "concurrent": ["concurrent.futures.thread"],

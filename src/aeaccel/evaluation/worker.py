@@ -69,10 +69,15 @@ class Worker:
             if path.suffix == ".py" and path in task.read
         ]
         profile = Profile(
-            preload=(f"{warm.__name__}:preload", *task.preload),
+            preload=(
+                f"{warm.__name__}:preload",
+                *task.preload,
+                *(warm.FOR_TRACEBACKS if task.sealed else ()),
+            ),
             read=tuple(setup.read),
             env={warm.VARIABLE: " ".join(warm.libraries(sources)), **task.env},
             gpu=stack.enter_context(gpu_lease()) if task.gpu else None,
+            sealed=task.sealed,
             unsafe=setup.unsafe,
         )
         self._sandbox = stack.enter_context(Sandbox(profile))

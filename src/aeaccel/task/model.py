@@ -76,6 +76,9 @@ class Task:
     inputs: Sequence[Path] = ()
     """The evaluator and its data. Candidates may not read them unless `read` names the very file,
     and a run does not resume once they have changed."""
+    sealed: bool = False
+    """Candidates may not even read libraries, and import only what the seed does and `preload`.
+    For a task whose held-out data is installed among them."""
     gpu: bool = False
     """Each worker leases one GPU, and its candidates may use it."""
     settings: Mapping[str, Any] = field(default_factory=dict)

@@ -19,6 +19,8 @@ _FAILED = re.compile(
     re.IGNORECASE,
 )
 _WITH_UNIT = re.compile(rf"(.*\d)\s*({'|'.join(UNITS)})")
+DTYPE_ALIASES = {"fp16": "float16", "f16": "float16", "half": "float16", "bf16": "bfloat16"}
+DTYPE_ALIASES |= {"fp32": "float32", "f32": "float32", "fp64": "float64", "f64": "float64"}
 _TRUTH = {"true": True, "false": False}
 # Validation cases are drawn from the train half.
 _SPLITS = {"train": "train", "test": "test", "val": "train", "validation": "train"}
@@ -31,8 +33,11 @@ def mapped(table: Table, name: str, change: Callable[[str], Any]) -> list[Any]:
 
 
 def plain(value: Any) -> Any:
-    """A value for comparing: `torch.Float16` is `float16`."""
-    return value.lower().removeprefix("torch.") if isinstance(value, str) else value
+    """A value for comparing: `torch.Float16` and `fp16` are `float16`."""
+    if not isinstance(value, str):
+        return value
+    name = value.lower().removeprefix("torch.")
+    return DTYPE_ALIASES.get(name, name)
 
 
 def replaced(table: Table, name: str, cells: list[str]) -> Table:
@@ -47,17 +52,21 @@ def subset(table: Table, names: list[str], rows: list[int]) -> Table:
 def values(table: Table, name: str) -> list[Any]:
     """A problem or config column as whole numbers, numbers, booleans or text."""
     cells = dict.fromkeys(table.columns[name])
-    if "" in cells:
-        raise table.error(table.columns[name].index(""), f"{table.spelling[name]} is empty")
+    numeric = any(map(_NUMBER.fullmatch, cells))
+    if unset := [cell for cell in cells if not cell or (numeric and cell.lower() == "none")]:
+        raise table.error(
+            table.columns[name].index(unset[0]),
+            f"{table.spelling[name]} is {unset[0] or 'empty'}. Write the value in effect, or 0 for none.",
+        )
     if all(cell.lower() in _TRUTH for cell in cells):
         return mapped(table, name, lambda cell: _TRUTH[cell.lower()])
     if all(map(_WHOLE.fullmatch, cells)):
         return table.integers(name)
-    if any(map(_NUMBER.fullmatch, cells)):
+    if numeric:
         numbers = table.floats(name)
         return table.integers(name) if all(map(float.is_integer, numbers)) else numbers
     first: dict[str, str] = {}
-    return mapped(table, name, lambda cell: first.setdefault(cell.lower(), cell))
+    return mapped(table, name, lambda cell: first.setdefault(plain(cell), cell))
 
 
 def times(table: Table, name: str, unit_column: str | None) -> list[float | None]:

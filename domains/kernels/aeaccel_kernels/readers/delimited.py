@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,8 @@ _LIBRARIES = {
     "aten",
     "xla",
 }
-_PASSED = {"", "ok", "pass", "passed", "success", "true", "yes"}
+_PASSED = {"ok", "pass", "passed", "success", "true", "yes"}
+_NO_ERROR = re.compile(r"|none|null|ok|false|no|-+|n/a|nan|[+-]?[\d.,]+(e[+-]?\d+)?", re.IGNORECASE)
 
 
 def read(path: Path, columns: Columns) -> Rows:
@@ -40,17 +42,23 @@ def rows_of(table: Table, columns: Columns) -> Rows:
         table = cells.subset(table, list(table.columns), sorted(ours + library))
         ours, _ = _kinds(table, special.get("impl"))
     configs = dict(zip(ours, _tuples(cells.subset(table, found.config, ours), found.config), strict=True))
+    times = _times(table, found, special.get("unit"))
+    notes = [f"Ignored columns: {', '.join(map(table.spelling.__getitem__, found.ignored))}."] * bool(
+        found.ignored
+    )
+    if failed := times.count(None):
+        notes.append(f"{failed} of {len(times)} rows failed or have no time.")
     rows = map(
         Row,
         _tuples(table, found.problem),
         map(configs.get, itertools.count()),
-        _times(table, found, special.get("unit")),
+        times,
         cells.splits(table, special["split"]) if "split" in special else itertools.repeat(""),
         cells.weights(table, special["weight"]) if "weight" in special else itertools.repeat(1.0),
         table.lines,
     )
     problem, config = ([table.spelling[name] for name in names] for names in (found.problem, found.config))
-    return Rows(problem, config, rows, device)
+    return Rows(problem, config, rows, device, notes=notes)
 
 
 def _tuples(table: Table, names: list[str]) -> list[Values]:
@@ -80,11 +88,20 @@ def _times(table: Table, found: Roles, unit: str | None) -> list[float | None]:
     """A wrong result is often a fast one, so a row that did not pass has no time."""
     texts = table.columns[found.time]
     for name in found.special["outcome"]:
-        good = _PASSED | {"1" if name == "correct" else "0"}  # A status is an exit code.
         outcomes = cells.mapped(table, name, str.lower)
+        if name != "correct" and {"0", "1"} <= set(outcomes):
+            raise table.error(
+                outcomes.index("1"),
+                f"{table.spelling[name]} is 1, which may mean passed or failed. Write ok.",
+            )
+        # Otherwise a status is an exit code. An empty cell passes only where none says that it did.
+        good = (_PASSED | {"1" if name == "correct" else "0"}) & set(outcomes) or {""}
         texts = [text if outcome in good else "" for text, outcome in zip(texts, outcomes, strict=True)]
         if not any(texts):
             raise InputError(f"{table.path}: no row with a time has {table.spelling[name]} ok or true.")
+    if "error" in found.ignored:  # A number there is an accuracy; a text is a failure's message.
+        sound = cells.mapped(table, "error", _NO_ERROR.fullmatch)
+        texts = [text if fine else "" for text, fine in zip(texts, sound, strict=True)]
     return cells.times(cells.replaced(table, found.time, texts), found.time, unit)
 
 

@@ -36,10 +36,12 @@ _PROBLEM = re.compile(
 # A paged cache's block and a quantised weight's group are part of the problem. Triton's tiles are capitals.
 _EITHER = ("block_size", "group_size")
 _RESULTS = re.compile(
-    r"suite|t_(min|max)|n_rows|noise|samples|error|shared_bytes|registers|spill_bytes|cause|notes?|comments?"
+    r"suite|t_(min|max)|noise|error|shared_bytes|registers|spill_bytes|cause|notes?|comments?"
     rf"|(time_)?(min|max|std|stddev|p\d\d)(_time)?(_({_UNIT}))?|run|rep|repeat|trial|timestamp|date|id|index"
     rf"|unnamed:_\d+|{THROUGHPUT.pattern}|{TIME.pattern}"
 )
+# These count measurements only beside the column named. Elsewhere they may well be a problem's size.
+_COUNTS = {"n_rows": "t_min", "samples": "noise"}
 # Columns with a meaning of their own, by the names that each goes under.
 SPECIAL = {
     "split": ("split",),
@@ -60,6 +62,8 @@ class Roles:
     config: list[str]
     time: str
     special: dict[str, list[str]]
+    ignored: list[str]
+    """Those with no role, though they vary."""
 
 
 def roles(table: Table, given: Columns) -> Roles:
@@ -73,15 +77,15 @@ def roles(table: Table, given: Columns) -> Roles:
         raise InputError(f"{table.path}: the options name the column {table.spelling[twice[0]]} twice.")
     rest = [name for name in table.columns if name not in named]
     special = {role: [name for name in rest if name in names] for role, names in SPECIAL.items()}
-    rest = [
-        n for n in rest if not _RESULTS.fullmatch(n) and not any(n in names for names in SPECIAL.values())
-    ]
+    free = [name for name in rest if not any(name in names for names in SPECIAL.values())]
+    rest = [name for name in free if not _RESULTS.fullmatch(name) and _COUNTS.get(name) not in table.columns]
     problem = problem or [name for name in rest if _PROBLEM.fullmatch(name)]
     config = config or [n for n in rest if _CONFIG.fullmatch(n) and table.spelling[n] not in _EITHER]
     unclear = [name for name in rest if name not in problem + config and len(set(table.columns[name])) > 1]
     if not (given.problem and given.config) and (unclear or not problem or not config):
         raise InputError(_ask(table, problem, config, unclear))
-    return Roles(problem, config, time, special)
+    ignored = [name for name in free if name not in problem + config and len(set(table.columns[name])) > 1]
+    return Roles(problem, config, time, special, ignored)
 
 
 def _find(table: Table, names: Sequence[str]) -> list[str]:
@@ -110,7 +114,11 @@ def _ask(table: Table, problem: list[str], config: list[str], unclear: list[str]
     def distinct(names: list[str]) -> int:
         return len(set(zip(*(table.columns[name] for name in names), strict=True)))
 
-    steady = [name for name in unclear if problem and distinct([*problem, name]) == distinct(problem)]
+    steady = [
+        name
+        for name in unclear
+        if _PROBLEM.fullmatch(name) or (problem and distinct([*problem, name]) == distinct(problem))
+    ]
     varying = [name for name in unclear if problem and name not in steady]
     cause = (
         f"it is not clear whether these columns describe the problem or the config: {spelt(unclear)}"

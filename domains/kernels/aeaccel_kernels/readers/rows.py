@@ -40,6 +40,7 @@ class Rows:
     device: dict[str, Any] = field(default_factory=dict)
     family: Sequence[str] = ()
     """The kernel's own `family`, if the table records it."""
+    notes: Sequence[str] = ()
 
 
 def first_line(path: Path) -> str:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import ast
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
-from aeaccel import Candidate, Evaluation, Outcome, Program
+from aeaccel import Candidate, Evaluation, Outcome
 from aeaccel_kernels.menus import Menu
 from aeaccel_kernels.tuning.features import Vocabulary
 from aeaccel_kernels.tuning.program import count_lines
@@ -21,15 +19,16 @@ class Judge:
 
     vocabulary: Vocabulary
     given: frozenset[bytes]
-    """The keys of the seed program and the baselines, which may be of any length."""
+    """The keys of the seed program and the baselines, which may be long, and rank only some configs."""
     max_lines: int
 
     def __call__(self, candidate: Candidate, menu: Menu) -> Evaluation:
-        if candidate.program.key not in self.given and (fault := self._fault(candidate.program)):
-            return Evaluation.failure(Outcome.INVALID, fault)
+        evolved = candidate.program.key not in self.given
+        if evolved and (lines := count_lines(candidate.program)) > self.max_lines:
+            return Evaluation.failure(Outcome.INVALID, f"it has {lines} lines; the limit is {self.max_lines}")
         ranked = candidate.call("rank", menu.problem, menu.configs)
         order = _positions(ranked, menu.configs)
-        if not order:
+        if not order or (evolved and len(order) < len(menu.configs)):
             cause = (
                 f"rank must return a list of the configs that it was given, each once, not {ranked!r:.200}"
             )
@@ -40,17 +39,6 @@ class Judge:
         return Evaluation(
             {METRIC: best / times[0], "top3": best / min(times)}, insights={"worst shape": miss}
         )
-
-    def _fault(self, program: Program) -> str | None:
-        if (lines := count_lines(program)) > self.max_lines:
-            return f"it has {lines} lines; the limit is {self.max_lines}"
-        # The sandbox hides a user's table, but not the ones that come with this package.
-        return "it may not open files" if any(map(_opens_files, program.files.values())) else None
-
-
-@lru_cache(8)
-def _opens_files(text: str) -> bool:
-    return any(isinstance(node, ast.Name) and node.id == "open" for node in ast.walk(ast.parse(text)))
 
 
 def _positions(ranked: Any, configs: list[dict[str, Any]]) -> list[int] | None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from aeaccel_kernels.menus import Menu
+from aeaccel_kernels.readers.cells import plain
 from aeaccel_kernels.tuning import columns
 from aeaccel_kernels.tuning.columns import identifier, is_numeric, literal, squashed
 
@@ -197,7 +198,12 @@ class _Writer:
 
     def _labels(self, owner: str, column: str, seen: Sequence[Any]) -> None:
         for value, _ in Counter(seen).most_common(MAX_LABELS):
-            self._add(f"{column[:11]}_{value}", f"{owner}.get({literal(column)}) == {literal(value)}")
+            given = f"{owner}.get({literal(column)})"
+            code = f"{given} == {literal(value)}"
+            if owner == "problem" and "type" in squashed(column) and isinstance(value, str):
+                # The table may say torch.float16 or fp16 where a caller says float16.
+                code = code if value == plain(value) else f"str({given}) in {literal((value, plain(value)))}"
+            self._add(f"{column[:11]}_{value}", code)
 
     def _pairs(self) -> None:
         """With no known kernel, any knob may tile any size. Names that go together come first."""

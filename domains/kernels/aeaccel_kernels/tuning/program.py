@@ -47,7 +47,7 @@ def program(vocabulary: Vocabulary, cost: Cost) -> Program:
         body.append(f"if config.get({literal(column)}) not in {literal(values)}: cost += 100  # never timed")
     if vocabulary.most_shared:
         names.add("shared")
-        body.append(f"if shared > {vocabulary.most_shared:.0f}: cost += 1000  # unlikely to fit")
+        body.append(f"if shared > {vocabulary.most_shared:.0f}: cost += shared  # unlikely to fit")
     return Program.parse({FILE: source(vocabulary, names, [*body, "yield cost"])})
 
 

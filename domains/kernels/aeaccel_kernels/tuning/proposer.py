@@ -85,6 +85,8 @@ def improve(
     def spare_lines(terms: Sequence[Term]) -> int:
         return MAX_LINES - count_lines(program(vocabulary, dict.fromkeys(terms, 1.0)))
 
+    # In a tiny table, even a feature of the seed's may not vary.
+    cost = {term: w for term, w in cost.items() if all(factor.feature in real.names for factor in term)}
     breeder, child = Breeder(lessons.take(slice(-SPARE)), spare_lines, rng), cost
     for _ in range(work.generations):
         child = breeder.step(child)

@@ -52,8 +52,10 @@ def make_task(menus: Menus, heuristic: Path | None = None) -> Task:
         weigh=attrgetter("weight"),
         baselines=others,
         imports=["functools", "math"],
-        # An embedded table is published with the package, so it cannot be hidden.
-        inputs=[] if table.is_relative_to(PACKAGE) else [table],
+        inputs=[table],
+        # An embedded table lies among the libraries, which must then be hidden with it.
+        sealed=table.is_relative_to(PACKAGE),
+        preload=["functools", "math"],
         # Validation is too small to tell close finalists apart, so it only decides against the seed.
         settings={"proposers": PROPOSERS, "finalists": 1},
     )

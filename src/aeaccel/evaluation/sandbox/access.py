@@ -65,6 +65,8 @@ def resolve(profile: Profile) -> Access:
     read = [path for prefix in prefixes for part in _PREFIX_PARTS for path in Path(prefix).glob(part)]
     read += map(Path, (*_SYSTEM_READ, sys.executable, *libraries, *profile.read, *profile.path))
     read += [file.parent if file.stem == "__init__" else file for file in map(Path, packages.values())]
+    if profile.sealed:
+        read = [Path(path) for path in (*profile.read, *profile.path)]
     write = [Path(path) for path in (*_SYSTEM_WRITE, *profile.write)]
     if profile.gpu is not None:
         read += _matching(_GPU_READ)

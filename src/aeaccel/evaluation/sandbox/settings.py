@@ -48,6 +48,8 @@ class Profile:
     """More `sys.path` entries, which are readable."""
     gpu: int | None = None
     """The index in `gpus()` of the device to expose."""
+    sealed: bool = False
+    """Grant no libraries or tools, so that candidates can import only what was preloaded."""
     unsafe: bool = False
     """Leave out Landlock and seccomp. The separate process, the environment and the limits stay."""
 
@@ -59,4 +61,4 @@ class Profile:
 
     def __hash__(self) -> int:
         lists = map(tuple, (self.preload, self.read, self.write, self.path))
-        return hash((*lists, frozenset(self.env.items()), self.gpu, self.unsafe))
+        return hash((*lists, frozenset(self.env.items()), self.gpu, self.sealed, self.unsafe))
