@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from tests.kernels import made_up
 from tests.kernels.test_cli import EXAMPLES, kernels
+from tests.runs import Script
 
 from aeaccel import Evaluation, Outcome, Program, Sandbox, builtin_task, evaluate, run
 from aeaccel_kernels import cascade
@@ -156,3 +157,10 @@ def test_a_table_of_one_shape_gives_no_traceback(tmp_path, capfd):
     )
     assert summary.best.score == 1
     assert "Traceback" not in capfd.readouterr().err
+
+
+def test_a_model_joins_the_search_only_if_one_is_named(tmp_path):
+    (tmp_path / "t.csv").write_text(made_up.text())
+    task, options = builtin_task("tiling", table=tmp_path / "t.csv"), {"max_programs": 2, "workers": 1}
+    assert set(run(task, tmp_path / "a", **options).proposers) == {"terms"}
+    assert set(run(task, tmp_path / "b", models=[Script(tmp_path).spec], **options).proposers) == {"model"}

@@ -47,7 +47,8 @@ def device_facts(
     usual = dict(zip(given, card or (H100.sms, H100.shared_bytes), strict=True))
     assumed = [f"--{fact.replace('_', '-')} {value}" for fact, value in usual.items() if fact not in facts]
     source = "from the kind of card" if card else "from an H100"
-    return usual | facts, [f"Device facts taken {source}: {' '.join(assumed)}"] if assumed else []
+    inferred = "" if card or "sm_count" in facts else ". A large table's timings may correct the first"
+    return usual | facts, [f"Device facts taken {source}: {' '.join(assumed)}{inferred}"] if assumed else []
 
 
 def roofline_ms(kernel: Kernel, problem: Problem, device: Device) -> float:

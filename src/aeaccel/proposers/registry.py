@@ -18,7 +18,8 @@ def build_proposers(context: Context) -> dict[str, Proposer]:
             raise InputError(f"no proposer is named {name!r}; choose from {', '.join(sorted(known))}")
         if proposer := known[name].load()(context):
             proposers[name] = proposer
-        elif named and name == MODEL:
+        elif name == MODEL and named and named != context.task.settings.get("proposers"):
+            # A task's own list only offers the model. A user's asks for it.
             raise InputError("the model proposer needs a model; name one with --model")
     if not proposers:
         raise InputError(

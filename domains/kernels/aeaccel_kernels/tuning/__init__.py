@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from aeaccel import Context, Proposer
 
-PROPOSERS = ["terms", "model-if-named"]
+PROPOSERS = ["terms", "model"]
 """The tiling task's default. The generic proposers take time from `terms`, and keep a run from ending."""
 
 
@@ -18,10 +18,3 @@ def build(context: Context) -> Proposer | None:
     from aeaccel_kernels.tuning.proposer import TermProposer
 
     return TermProposer(context)
-
-
-def model_if_named(context: Context) -> None:
-    """Adds `model` to a list of proposers if the run has one. Listed outright, it would demand one."""
-    named = context.settings.proposers
-    if named and context.settings.models and "model" not in named:
-        named.append("model")
