@@ -85,8 +85,7 @@ def improve(
     def spare_lines(terms: Sequence[Term]) -> int:
         return MAX_LINES - count_lines(program(vocabulary, dict.fromkeys(terms, 1.0)))
 
-    # In a tiny table, even a feature of the seed's may not vary.
-    cost = {term: w for term, w in cost.items() if all(factor.feature in real.names for factor in term)}
+    cost = _within(cost, real.names)
     breeder, child = Breeder(lessons.take(slice(-SPARE)), spare_lines, rng), cost
     for _ in range(work.generations):
         child = breeder.step(child)
@@ -97,6 +96,11 @@ def improve(
         child = breeder.step(child, breed=False)
     unseen = lessons.take(slice(-SPARE, None))
     return Outcome(child, network, slowdown(cost, unseen) - slowdown(child, unseen))
+
+
+def _within(cost: Cost, names: Sequence[str]) -> Cost:
+    """In a tiny table, even a feature of the seed's may not vary."""
+    return {term: weight for term, weight in cost.items() if all(factor.feature in names for factor in term)}
 
 
 def _taught(grid: Grid, networks: Sequence[teacher.Network], real: int) -> Grid:
