@@ -21,6 +21,7 @@ from pathlib import Path
 
 import numpy as np
 
+import aeaccel
 from aeaccel_kernels.menus import load_menus
 
 DATA = Path(os.environ.get("AEACCEL_DATA", "data"), "kernels")
@@ -90,6 +91,21 @@ def report(table, **figures):
     print(json.dumps({"table": table, **figures}), flush=True)
 
 
+def at_any_m(best):
+    """The `gemm` heuristic and its baselines on test weight shapes, swept apart at log-uniform random m."""
+    menus = load_menus(Path(__file__).with_name("gemm_any_m_h100.csv.gz")).menus
+    others = aeaccel.builtin_task("tiling").baselines
+    sources = {"best": best.read_text()} | {name: each.files["heuristic.py"] for name, each in others.items()}
+    for name, source in sources.items():
+        exec(source, scope := {})
+        times = [[m.times[m.configs.index(c)] for c in scope["rank"](m.problem, m.configs)] for m in menus]
+        first, top3 = (sorted(min(each) / min(each[:count]) for each in times) for count in (1, 3))
+        score, top3 = map(statistics.geometric_mean, (first, top3))
+        report(
+            "gemm, any m", program=name, shapes=len(menus), score=score, p5=first[len(first) // 20], top3=top3
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--helion", metavar="PYTHON")
@@ -113,6 +129,8 @@ def main():
                 others = {label: each["score"] for label, each in found["baselines"].items()}
                 lines = len(best.read_text().splitlines())
                 report(name, seed=seed, **figures, **cost, lines=lines, **speed(best, menus), others=others)
+                if name == "gemm":
+                    at_any_m(best)
             for row in helion(arguments.helion, menus) if arguments.helion and is_gemm else ():
                 report(name, **row)
 
