@@ -87,12 +87,15 @@ def outcomes(folder):
     return [record.evaluation.outcome.value for record in records(folder)]
 
 
-def wait_for(condition, seconds=60):
+def eventually(condition, seconds):
     deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
+    while not (found := condition()) and time.monotonic() < deadline:
         time.sleep(0.01)
     return found
+
+
+def wait_for(condition):
+    assert eventually(condition, 60), "gave up waiting"
 
 
 def descendants(pid):

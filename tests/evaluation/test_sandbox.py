@@ -5,12 +5,12 @@ import signal
 import subprocess
 import sys
 import textwrap
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
+from tests.runs import eventually, is_alive
 
 from aeaccel.errors import CandidateError, InputError, Outcome, RunError
 from aeaccel.evaluation.sandbox import Limits, Profile, Sandbox, probe
@@ -46,20 +46,6 @@ def failure(sandbox, body, **limits):
     with pytest.raises(CandidateError) as caught:
         result(sandbox, body, **limits)
     return caught.value
-
-
-def running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 10
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return condition()
 
 
 def test_this_machine_can_confine():
@@ -157,13 +143,13 @@ def test_a_missing_function_is_invalid(sandbox, target):
 def test_the_tree_dies_at_the_deadline(sandbox):
     with sandbox.spawn({"a.py": FAMILY}) as process:
         _, pids, _ = process.call("a.py:start")
-        assert all(map(running, pids))
+        assert all(map(is_alive, pids))
         for _ in range(2):
             with pytest.raises(CandidateError, match=r"0\.1 s") as caught:
                 process.call("a.py:hang", timeout=0.1)
             assert caught.value.outcome is Outcome.TIMED_OUT
         assert not process.alive
-        assert not any(map(running, pids))
+        assert not any(map(is_alive, pids))
 
 
 def test_time_is_summed_over_calls_and_reset_by_reload(sandbox):
@@ -294,7 +280,7 @@ def test_closing_the_sandbox_ends_its_processes():
     with Sandbox() as sandbox:
         process = sandbox.spawn({"a.py": FAMILY})
         folder, pids, server = process.call("a.py:start")
-    assert not any(map(running, [*pids, server]))
+    assert not any(map(is_alive, [*pids, server]))
     assert not Path(folder).parent.exists()
     process.close()
 
@@ -312,9 +298,9 @@ with Sandbox() as sandbox, sandbox.spawn({{"a.py": {FAMILY!r}}}) as process:
 """
     with subprocess.Popen([sys.executable, "-c", owner], stdout=subprocess.PIPE, text=True) as process:
         folder, *pids = process.stdout.readline().split()
-        assert all(map(running, pids))
+        assert all(map(is_alive, pids))
         process.send_signal(number)
-        assert eventually(lambda: not any(map(running, pids)))
+        assert eventually(lambda: not any(map(is_alive, pids)), 10)
     assert not Path(folder).parent.exists()
 
 
@@ -325,7 +311,7 @@ def test_a_killed_server_is_replaced():
             os.kill(server, signal.SIGKILL)
             with pytest.raises(CandidateError, match="server stopped"):
                 process.call("a.py:hang")
-        assert eventually(lambda: not any(map(running, pids)))
+        assert eventually(lambda: not any(map(is_alive, pids)), 10)
         assert result(sandbox, "return 1") == 1
 
 

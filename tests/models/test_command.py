@@ -3,29 +3,15 @@ import json
 import random
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 from tests.models.support import KEY, Context, ask, python
+from tests.runs import eventually, is_alive
 
 from aeaccel.errors import InputError, RunError
 from aeaccel.models.ensemble import Ensemble
 from aeaccel.models.settings import ModelSettings
-
-
-def alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return condition()
 
 
 def test_neither_the_prompt_nor_the_arguments_meet_a_shell(tmp_path):
@@ -61,7 +47,7 @@ def test_endless_output_is_cut_off():
 
 def test_a_background_child_neither_delays_the_reply_nor_outlives_it():
     pid = int(ask("command:sh -c 'sleep 600 & echo $!'").reply)
-    assert eventually(lambda: not alive(pid))
+    assert eventually(lambda: not is_alive(pid), 30)
 
 
 @pytest.mark.parametrize("ending", ["cancel", "timeout"])
@@ -72,24 +58,24 @@ def test_the_command_and_its_children_die_with_the_call(tmp_path, ending):
 
     async def main():
         call = asyncio.create_task(Ensemble(context).ask("program", "", "", random.Random(0)))
-        await asyncio.to_thread(eventually, (tmp_path / "pids").exists)
+        await asyncio.to_thread(eventually, (tmp_path / "pids").exists, 30)
         if ending == "cancel":
             call.cancel()
         await call
 
     with pytest.raises(asyncio.CancelledError if ending == "cancel" else RunError):
         context.run(main())
-    assert eventually(lambda: not any(map(alive, (tmp_path / "pids").read_text().split())))
+    assert eventually(lambda: not any(map(is_alive, (tmp_path / "pids").read_text().split())), 30)
 
 
 def test_the_command_dies_when_the_run_is_killed(tmp_path):
     model = {"spec": "command:sh -c 'echo $$ > p; mv p pid; exec sleep 600'", "cwd": str(tmp_path)}
     code = f"from tests.models.support import ask; ask({json.dumps(model)})"
     with subprocess.Popen([sys.executable, "-c", code], cwd=Path(__file__).parents[2]) as run:
-        started = eventually((tmp_path / "pid").exists)
+        started = eventually((tmp_path / "pid").exists, 30)
         run.kill()
     assert started
-    assert eventually(lambda: not alive(int((tmp_path / "pid").read_text())))
+    assert eventually(lambda: not is_alive(int((tmp_path / "pid").read_text())), 30)
 
 
 def test_stored_settings_find_a_relative_command_from_another_folder(tmp_path, monkeypatch):
