@@ -281,3 +281,9 @@ def test_n_rows_is_a_size_dtypes_have_aliases_and_empty_problems_are_left_out(lo
     menus = load(f"n_rows,dtype,block,time_ms\n{rows}", "float16", name="rtxa1000.csv")
     assert [menu.problem for menu in menus.menus] == [{"n_rows": n, "dtype": "fp16"} for n in (1, 2)]
     assert all(words in " ".join(menus.notes) for words in ("in int8 are left", "size of 0", "from an H100"))
+
+
+def test_a_device_fact_counts_as_guessed_only_if_nothing_bears_it_out(load):
+    assert set(load(CLEAN).guessed) == {"sm_count", "shared_bytes"}
+    assert set(load(CLEAN, sm_count=80).guessed) == {"shared_bytes"}
+    assert not load(CLEAN, name="a100.csv").guessed

@@ -38,8 +38,11 @@ _CARD_OF_ARCH = {70: "V100", 80: "A100", 90: "H100", 100: "B200"}
 
 def device_facts(
     path: Path, stated: dict[str, Any], sm_count: int | None, shared_bytes: int | None
-) -> tuple[dict[str, Any], list[str]]:
-    """Options win, then the table, then the card that it or its file names. A note tells of any guess."""
+) -> tuple[dict[str, Any], list[str], set[str]]:
+    """Options win, then the table, then the card that it or its file names.
+
+    Returns the facts, a note on any that were assumed, and the names of those that are only an H100's.
+    """
     given = {"sm_count": sm_count, "shared_bytes": shared_bytes}
     facts = stated | {fact: value for fact, value in given.items() if value}
     hint = f"{stated.get('name', '')} {path.name} {_CARD_OF_ARCH.get(stated.get('arch', 0), '')}".upper()
@@ -47,8 +50,10 @@ def device_facts(
     usual = dict(zip(given, card or (H100.sms, H100.shared_bytes), strict=True))
     assumed = [f"--{fact.replace('_', '-')} {value}" for fact, value in usual.items() if fact not in facts]
     source = "from the kind of card" if card else "from an H100"
-    inferred = "" if card or "sm_count" in facts else ". A large table's timings may correct the first"
-    return usual | facts, [f"Device facts taken {source}: {' '.join(assumed)}{inferred}"] if assumed else []
+    guessed = set() if card else usual.keys() - facts.keys()
+    inferred = ". A large table's timings may correct the first" if "sm_count" in guessed else ""
+    notes = [f"Device facts taken {source}: {' '.join(assumed)}{inferred}"] if assumed else []
+    return usual | facts, notes, guessed
 
 
 def roofline_ms(kernel: Kernel, problem: Problem, device: Device) -> float:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import statistics
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,7 @@ class Menu:
 class Menus:
     """`device` holds `sm_count` and `shared_bytes`, and whatever else the table says.
 
-    `notes` tell the user what was assumed or left out.
+    `notes` tell the user what was assumed or left out. `guessed` names the facts that nothing bears out.
     """
 
     name: str
@@ -54,6 +54,7 @@ class Menus:
     device: dict[str, Any]
     path: Path
     notes: Sequence[str] = ()
+    guessed: Collection[str] = ()
 
 
 @dataclass
@@ -81,7 +82,7 @@ def load_menus(
     """
     path = embedded_table(str(table)) or Path(table)
     rows = read_rows(path, columns or Columns())
-    device, notes = device_facts(path, rows.device, sm_count, shared_bytes)
+    device, notes, guessed = device_facts(path, rows.device, sm_count, shared_bytes)
     notes += rows.notes
     measured = _gather(path, rows)
     if dtype:
@@ -108,7 +109,7 @@ def load_menus(
     if all(menu.split == "train" for menu in menus):
         notes.append("No shape is in the test half, so there will be no held-out score.")
     name = path.name.partition(".")[0]
-    return Menus(name, menus, rows.problem_columns, rows.config_columns, device, path, notes)
+    return Menus(name, menus, rows.problem_columns, rows.config_columns, device, path, notes, guessed)
 
 
 def _gather(path: Path, rows: Rows) -> dict[Values, _Measured]:

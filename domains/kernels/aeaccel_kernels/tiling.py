@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from operator import attrgetter
 from pathlib import Path
 
 from aeaccel import InputError, Task
@@ -47,7 +46,7 @@ def tiling(
         shared_bytes=shared_bytes,
     )
     task = make_task(menus, heuristic)
-    return replace(task, weigh=attrgetter("weight"), findings=Findings(task.test, menus.notes))
+    return replace(task, findings=Findings(task.test, menus.notes))
 
 
 def _names(text: str | None) -> tuple[str, ...]:

@@ -63,8 +63,7 @@ def make_task(menus: Menus, heuristic: Path | None = None) -> Task:
 
 def _fact(menus: Menus, name: str) -> int | None:
     """None if nothing says what the device is, so that the loader could only guess."""
-    guesses = [note for note in menus.notes if "from an H100" in note]
-    return None if any(f"--{name.replace('_', '-')}" in note for note in guesses) else menus.device.get(name)
+    return None if name in menus.guessed else menus.device.get(name)
 
 
 def geometric_mean(values: Sequence[float], weights: Sequence[float] | None = None) -> float:
