@@ -43,8 +43,8 @@ if TYPE_CHECKING:
     from aeaccel.summary import status as status
     from aeaccel.tables import Table as Table
     from aeaccel.tables import read_table as read_table
+    from aeaccel.task.builtin import builtin_task as builtin_task
     from aeaccel.task.evaluation import Evaluation as Evaluation
-    from aeaccel.task.loaders import builtin_task as builtin_task
     from aeaccel.task.loaders import load_task as load_task
     from aeaccel.task.model import Stage as Stage
     from aeaccel.task.model import Task as Task
@@ -69,7 +69,8 @@ _HOMES = {
     "summary": ["Summary", "status"],
     "tables": ["Table", "read_table"],
     "task.evaluation": ["Evaluation"],
-    "task.loaders": ["builtin_task", "load_task"],
+    "task.builtin": ["builtin_task"],
+    "task.loaders": ["load_task"],
     "task.model": ["Stage", "Task"],
 }
 _MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}

@@ -13,7 +13,6 @@ from aeaccel import plain
 from aeaccel.errors import CandidateError, Exhausted, InputError, Outcome
 from aeaccel.evaluation import cascade
 from aeaccel.evaluation.pool import Pool
-from aeaccel.models.secrets import redact
 from aeaccel.population.cells import BUILT_IN
 from aeaccel.population.population import Population
 from aeaccel.program.blocks import Program
@@ -182,7 +181,7 @@ class Controller:
     async def _score(self, record: Record, parent: Evaluation | None) -> Evaluation:
         if not record.program:
             return Evaluation.failure(Outcome.INVALID, record.description)
-        inherited = self._store.artifacts(record.parents[0]) if record.parents else None
+        inherited = self._store.inherited(record)
         result = await cascade.evaluate(
             self._pool, self._context.task, record.program, "train", parent, inherited
         )
@@ -233,8 +232,7 @@ def _packed(evaluation: Evaluation) -> tuple[Evaluation, bytes | None]:
         return Evaluation.failure(
             Outcome.INVALID, f"its artifacts pass the limit of {MAX_ARTIFACT_MB} MB"
         ), None
-    insights = {label: redact(text) for label, text in evaluation.insights.items()}
-    return replace(evaluation, insights=insights, artifacts={}), artifacts
+    return replace(evaluation.redacted(), artifacts={}), artifacts
 
 
 def _grader(context: RunContext) -> Callable[[Program], Awaitable[Evaluation]] | None:

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from aeaccel.evaluation import cascade
 from aeaccel.evaluation.pool import Pool
-from aeaccel.models.secrets import redact
 from aeaccel.records import Record
 from aeaccel.settings import Settings
 from aeaccel.store.store import SEED_ID, Store
@@ -31,7 +30,8 @@ async def decide(task: Task, settings: Settings, store: Store, pool: Pool) -> di
         sound = [record for record in scored if record.evaluation.ok]
         if not sound:
             store.forget_held_out_failures()
-            return {"winner": None, "warning": f"Every finalist failed on validation: {_cause(scored[0])}"}
+            cause = scored[0].evaluation.cause
+            return {"winner": None, "warning": f"Every finalist failed on validation: {cause}"}
         winner = max(sound, key=lambda record: record.rank(settings.size_penalty))
     split = "test" if task.test else "validation" if task.validation else "train"
     baselines = [Record(-1, program, Evaluation()) for program in task.baselines.values()]
@@ -66,9 +66,8 @@ def _judge(winner: Record, seed: Record, weights: Sequence[float] | None) -> tup
     `weights` are those of the test cases. With none, only a failure sets the winner aside.
     """
     if not winner.evaluation.ok:
-        warning = (
-            f"The winner, program {winner.id}, failed its last check and was set aside: {_cause(winner)}"
-        )
+        cause = winner.evaluation.cause
+        warning = f"The winner, program {winner.id}, failed its last check and was set aside: {cause}"
         return SEED_ID if seed.evaluation.ok else None, warning
     ours, theirs = winner.evaluation.score, seed.evaluation.score
     if winner.id == SEED_ID or ours is None or theirs is None or not weights:
@@ -96,19 +95,14 @@ async def _score(task: Task, store: Store, pool: Pool, split: str, records: list
     """The records with their evaluations on `split`. A program that was scored before is not scored again."""
 
     async def score(record: Record) -> None:
-        inherited = store.artifacts(record.parents[0]) if record.parents else None
+        inherited = store.inherited(record)
         result = await cascade.evaluate(
             pool, task, record.source, "train" if split == AGAIN else split, None, inherited
         )
-        insights = {label: redact(text) for label, text in result.insights.items()}
-        store.add_held_out(split, record.source.key, replace(result, insights=insights))
+        store.add_held_out(split, record.source.key, result.redacted())
 
     async with asyncio.TaskGroup() as group:
         for key, record in {record.source.key: record for record in records}.items():
             if not store.held_out(split, key):
                 group.create_task(score(record))
     return [replace(r, evaluation=result) for r in records if (result := store.held_out(split, r.source.key))]
-
-
-def _cause(record: Record) -> str:
-    return record.evaluation.insights.get("error", record.evaluation.outcome.value)

@@ -172,7 +172,7 @@ def _compare(
     winner: Evaluation, other: Evaluation, independent: bool, weights: Sequence[float] | None
 ) -> Comparison:
     lead, interval = paired_lead(winner, other, weights) if independent else (None, None)
-    error = None if other.ok else other.insights.get("error", other.outcome.value)
+    error = None if other.ok else other.cause
     return Comparison(other.score, dict(other.scores), len(other.stages), error, lead, interval)
 
 

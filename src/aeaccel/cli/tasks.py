@@ -16,7 +16,7 @@ def tasks(as_json: Json = False) -> None:
     """List the built-in tasks and their options."""
     from aeaccel.task.builtin import builtin_names, factory
 
-    listing = [
+    listing: list[dict[str, Any]] = [
         {
             "name": name,
             "summary": (inspect.getdoc(factory(name)) or "").partition("\n")[0],
@@ -29,7 +29,7 @@ def tasks(as_json: Json = False) -> None:
         return
     for task in listing:
         say(f"{task['name']}: {task['summary']}")
-        for key, default in _defaults(str(task["name"])).items():
+        for key, default in task["options"].items():
             say(f"    --set {key}={'...' if default is None else default}")
 
 

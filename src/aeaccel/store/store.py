@@ -197,6 +197,10 @@ class Store:
         row = self.db.execute("SELECT artifacts FROM results WHERE program = ?", (id,)).fetchone()
         return self._blob(row[0]) if row and row[0] else None
 
+    def inherited(self, record: Record) -> bytes | None:
+        """The artifacts of its first parent."""
+        return self.artifacts(record.parents[0]) if record.parents else None
+
     def exchange(self, program: int) -> Exchange | None:
         query = "SELECT * FROM exchanges WHERE id = (SELECT exchange FROM programs WHERE id = ?)"
         return next(map(self._exchange, self.db.execute(query, (program,))), None)

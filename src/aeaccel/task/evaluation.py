@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from aeaccel.errors import Outcome
+from aeaccel.models.secrets import redact
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,18 @@ class Evaluation:
     def failure(cls, outcome: Outcome, cause: str) -> Evaluation:
         return cls(outcome=outcome, insights={"error": cause})
 
+    def redacted(self) -> Evaluation:
+        """As it may be stored or shown: with no key in its insights."""
+        return replace(self, insights={label: redact(text) for label, text in self.insights.items()})
+
     @property
     def ok(self) -> bool:
         return self.outcome is Outcome.OK
+
+    @property
+    def cause(self) -> str:
+        """Why it failed, as far as it says."""
+        return self.insights.get("error", self.outcome.value)
 
     @property
     def score(self) -> float | None:

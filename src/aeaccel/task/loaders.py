@@ -14,8 +14,6 @@ from aeaccel.task.folder import TASK_FILE, load_folder
 from aeaccel.task.model import Task
 from aeaccel.task.openevolve.loader import load_openevolve
 
-__all__ = ["builtin_task", "load_task", "with_config"]
-
 
 def load_task(
     source: str | Path,
