@@ -1,0 +1,1 @@
+"""Evolve smaller and faster Verilog, proved equivalent to the original (the paper's section 3.3.3)."""

@@ -1,0 +1,1 @@
+"""Reference designs, their cocotb benches, and the generic cell library."""
