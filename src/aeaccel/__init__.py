@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from aeaccel.proposers.protocol import Context as Context
     from aeaccel.proposers.protocol import Proposal as Proposal
     from aeaccel.proposers.protocol import Proposer as Proposer
+    from aeaccel.records import Ending as Ending
     from aeaccel.records import Record as Record
     from aeaccel.records import Sample as Sample
     from aeaccel.summary import Summary as Summary
@@ -64,7 +65,7 @@ _HOMES = {
     "evaluation.workbench": ["Workbench"],
     "program.blocks": ["Program"],
     "proposers.protocol": ["Context", "Proposal", "Proposer"],
-    "records": ["Record", "Sample"],
+    "records": ["Ending", "Record", "Sample"],
     "units": ["parse_duration"],
     "summary": ["Summary", "status"],
     "tables": ["Table", "read_table"],

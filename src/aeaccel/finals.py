@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from aeaccel.errors import CandidateError, RunError
 from aeaccel.evaluation import cascade
 from aeaccel.evaluation.pool import Pool
-from aeaccel.records import Record
+from aeaccel.population.front import widened
+from aeaccel.records import Ending, Record
 from aeaccel.settings import Settings
 from aeaccel.store.store import SEED_ID, Store
 from aeaccel.summary import AGAIN, paired_lead
 from aeaccel.task.evaluation import Evaluation
 from aeaccel.task.model import Task
+
+UNCONFIRMED = "The test cases do not show that the winner is better than the seed."
 
 
 async def decide(task: Task, settings: Settings, store: Store, pool: Pool) -> dict[str, object]:
@@ -24,6 +29,8 @@ async def decide(task: Task, settings: Settings, store: Store, pool: Pool) -> di
     finalists, warning = store.top(settings.finalists if task.validation else 1), None
     if not finalists:
         return {"winner": None, "warning": "No program was correct."}
+    if task.confirm and seed.evaluation.ok:
+        finalists = [r for r in finalists if r.rank(0)[:2] > seed.rank(0)[:2]] or [seed]
     winner = finalists[0]
     if task.validation:
         scored = await _score(task, store, pool, "validation", [*finalists, seed])
@@ -40,6 +47,8 @@ async def decide(task: Task, settings: Settings, store: Store, pool: Pool) -> di
     weights = [task.weight_of(case) for case in task.test]
     if task.test:
         chosen, warning = _judge(tested[0], tested[1], weights)
+        if task.confirm and warning == UNCONFIRMED:
+            chosen, warning = SEED_ID, f"{warning} Program {winner.id} was set aside."
     elif not task.validation and winner.id != SEED_ID:
         (again,) = await _score(task, store, pool, AGAIN, [winner])
         chosen, warning = _judge(again, seed, None)
@@ -52,12 +61,32 @@ async def decide(task: Task, settings: Settings, store: Store, pool: Pool) -> di
     result: dict[str, object] = {"winner": chosen, "split": split, "baselines": keys, "warning": warning}
     if len(set(weights)) > 1:
         result["weights"] = weights
-    if task.findings and task.test and chosen is not None:
-        evaluations = {name: r.evaluation for name, r in zip(task.baselines, tested[2:], strict=True)}
-        best = tested[0] if chosen == winner.id else tested[1]
-        evaluations = {"best": best.evaluation, "seed": tested[1].evaluation, **evaluations}
-        result["findings"] = dict(task.findings(evaluations))
+    if chosen is not None:
+        evaluations = {}
+        if task.test:
+            best = tested[0] if chosen == winner.id else tested[1]
+            evaluations = {"best": best.evaluation, "seed": tested[1].evaluation}
+            evaluations |= {name: r.evaluation for name, r in zip(task.baselines, tested[2:], strict=True)}
+        result["findings"] = await _findings(task, store, pool, chosen, evaluations)
     return result
+
+
+async def _findings(
+    task: Task, store: Store, pool: Pool, chosen: int, tested: Mapping[str, Evaluation]
+) -> dict[str, object]:
+    findings = dict(task.findings(tested)) if task.findings and tested else {}
+    if task.conclude:
+        best, seed = store.record(chosen), store.record(SEED_ID)
+        assert best and seed
+        depth = len(best.evaluation.stages)
+        rivals = (r for r in store.finished() if r.evaluation.ok and len(r.evaluation.stages) == depth)
+        ending = Ending(store.folder, best, seed, tested, tuple(functools.reduce(widened, rivals, [])))
+        try:
+            async with pool.take() as worker:
+                findings |= await worker.call("work", task.conclude, (ending,), store.artifacts(chosen))
+        except CandidateError as error:
+            raise RunError(f"the task could not conclude: {error}. The run is kept; resume it.") from None
+    return findings
 
 
 def _judge(winner: Record, seed: Record, weights: Sequence[float] | None) -> tuple[int | None, str | None]:
@@ -76,7 +105,7 @@ def _judge(winner: Record, seed: Record, weights: Sequence[float] | None) -> tup
     if interval and interval[1] < 0:
         return SEED_ID, f"The winner, program {winner.id}, was set aside: it is worse than the seed on test."
     if ours <= theirs or (interval and interval[0] <= 0):
-        return winner.id, "The test cases do not show that the winner is better than the seed."
+        return winner.id, UNCONFIRMED
     return winner.id, None
 
 

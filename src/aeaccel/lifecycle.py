@@ -39,12 +39,12 @@ async def carry_out(
                 if phase == "search":
                     controller.heartbeat()
                 if progress.best is not published:
-                    write_best(store, published := progress.best)
+                    write_best(store, published := progress.best, task.ships)
                 if watch:
                     watch(progress)
                 await asyncio.sleep(TICK_SECONDS)
 
-        with _recording_failure(store), ungrouped():
+        with _recording_failure(task, store), ungrouped():
             async with asyncio.TaskGroup() as group:
                 ticker = group.create_task(tick())
                 reason = await controller.search()
@@ -53,7 +53,7 @@ async def carry_out(
                 result = await finals.decide(task, settings, store, pool)
                 ticker.cancel()
         store.set_facts({"state": "completed", "reason": reason, "result": result})
-    write_best(store, best_record(store))
+    write_best(store, best_record(store), task.ships)
     return summarise(store, running=False)
 
 
@@ -70,11 +70,11 @@ def ungrouped() -> Iterator[None]:
 
 
 @contextmanager
-def _recording_failure(store: Store) -> Iterator[None]:
+def _recording_failure(task: Task, store: Store) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
         state = "failed" if isinstance(error, Exception) else "interrupted"
         store.set_facts({"state": state, "reason": redact(str(error)) or None})
-        write_best(store, best_record(store))
+        write_best(store, best_record(store), task.ships)
         raise

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from aeaccel.program.blocks import Program
@@ -78,6 +79,20 @@ class Sample:
     failures: tuple[Record, ...] = ()
     """Recent failures of a model's proposals, newest first."""
     island: int = 0
+
+
+@dataclass(frozen=True)
+class Ending:
+    """A finished search, for `Task.conclude`."""
+
+    folder: Path
+    best: Record
+    """The program that ships, which may be the seed."""
+    seed: Record
+    tested: Mapping[str, Evaluation]
+    """The test evaluations of `best`, `seed` and each baseline, if the task has test cases."""
+    front: tuple[Record, ...]
+    """The programs that no other equals or beats on every score on train."""
 
 
 @dataclass(frozen=True)

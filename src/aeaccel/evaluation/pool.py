@@ -137,7 +137,8 @@ class Pool:
                 f"task {task.name} needs an NVIDIA GPU, and none is visible. See `aeaccel doctor`."
             )
         hidden = [path for path in task.inputs if path not in task.read] + ([run] if run else [])
-        setup = Setup(task, settings.timeout, settings.memory_mb, grants(task.read, hidden), hidden, unsafe)
+        read = [*grants(task.read, hidden), *task.tools]
+        setup = Setup(task, settings.timeout, settings.memory_mb, read, hidden, unsafe)
         try:
             request = cloudpickle.dumps(("start", (setup,)))
         except (pickle.PicklingError, TypeError) as error:

@@ -32,15 +32,20 @@ class Front:
             owner = self.by_case.get(case)
             if not owner or score > owner.evaluation.cases[case]:
                 self.by_case[case] = record
-        if any(covers(member, record) for member in self.members):
-            return
-        self.members = [member for member in self.members if not covers(record, member)] + [record]
+        self.members = widened(self.members, record)
         if len(self.members) > MAX_FRONT:
             self.members.remove(min(self.members, key=self._rank))
 
     def specialists(self) -> list[Record]:
         everyone = [*self.members, *self.by_metric.values(), *self.by_case.values()]
         return list({record.id: record for record in everyone}.values())
+
+
+def widened(front: list[Record], record: Record) -> list[Record]:
+    """The Pareto front of a front and one more program."""
+    if any(covers(member, record) for member in front):
+        return front
+    return [member for member in front if not covers(record, member)] + [record]
 
 
 def covers(first: Record, second: Record) -> bool:

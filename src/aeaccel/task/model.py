@@ -8,11 +8,15 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aeaccel.errors import InputError
 from aeaccel.program.blocks import Program
 from aeaccel.task.evaluation import Evaluation
+
+if TYPE_CHECKING:
+    from aeaccel.evaluation.workbench import Workbench
+    from aeaccel.records import Ending
 
 SPLITS = ("train", "validation", "test")
 
@@ -56,6 +60,13 @@ class Task:
     findings: Callable[[Mapping[str, Evaluation]], Mapping[str, Any]] | None = None
     """Makes JSON data for the summary from the test evaluations of `best`, `seed` and each baseline.
     Its `text` is printed."""
+    conclude: Callable[[Workbench, Ending], Mapping[str, Any]] | None = None
+    """Runs on a worker once the winner is chosen. It may write reports in the run's folder, and
+    returns more findings."""
+    confirm: bool = False
+    """Ship the seed program unless the winner beats it on train, and its lead on test is significant."""
+    ships: str | None = None
+    """The artifact that holds the files for `best/`, where those are not the program's own."""
     weigh: Callable[[Any], float] | None = None
     """How much a case counts, in the score and in the winner's lead. By default all count alike."""
     baselines: Mapping[str, Program] = field(default_factory=dict)
@@ -73,6 +84,8 @@ class Task:
     """Environment variables for candidates, which inherit none."""
     read: Sequence[Path] = ()
     """Files and folders that candidates may read."""
+    tools: Sequence[Path] = ()
+    """Installed programs and their folders. Unlike `read`, these are granted whole, unsearched for keys."""
     inputs: Sequence[Path] = ()
     """The evaluator and its data. Candidates may not read them unless `read` names the very file,
     and a run does not resume once they have changed."""
