@@ -19,3 +19,5 @@ class Design:
     parameters: Mapping[str, str] = field(default_factory=dict)
     """Overrides of the top module's parameters, as Verilog expressions."""
     include_folders: tuple[str, ...] = ()
+    classic: bool = False
+    """Yosys's own parser reads it. That one alone takes `<=` in an initial block."""

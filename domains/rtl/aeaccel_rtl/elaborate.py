@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from aeaccel import CandidateError
 from aeaccel_rtl.confined import Tools, confined, write_files
 from aeaccel_rtl.design import Design
 from aeaccel_rtl.netlist import Netlist, read_netlist
 from aeaccel_rtl.yosys import run_yosys
 
-_LENIENT = "--single-unit --allow-use-before-declare --relax-enum-conversions --empty-blackboxes"
+_LENIENT = ("--single-unit", "--allow-use-before-declare", "--relax-enum-conversions", "--timescale=1ns/1ps")
 # With -keepdc nothing takes advantage of an x, so that the prover still sees it.
 _TIDY = ("opt_expr -keepdc", "opt_merge -keepdc", "memory_collect", "opt_clean")
 
@@ -25,17 +27,41 @@ class Circuit:
 
 def elaborate(tools: Tools, design: Design) -> Circuit:
     """Raises `CandidateError` with the file, line and cause if the design cannot be read."""
-    text, rtlil = confined(tools, _elaborate, design)
+    try:
+        text, rtlil = confined(tools, _elaborate, design)
+    except CandidateError as error:
+        if design.classic or "unsupported in design initialization" not in error.message:
+            raise
+        return elaborate(tools, replace(design, classic=True))
     return Circuit(design, read_netlist(text, design.top), rtlil)
+
+
+def slang_arguments(design: Design) -> list[str]:
+    words = ["--top", design.top, *_LENIENT]
+    words += [word for folder in design.include_folders for word in ("-I", _pattern(folder))]
+    words += [word for pair in design.defines.items() for word in ("-D", "=".join(pair))]
+    words += [word for pair in design.parameters.items() for word in ("-G", "=".join(pair))]
+    return [*words, *map(_pattern, design.sources)]
 
 
 def read_commands(design: Design) -> list[str]:
     """The Yosys commands that elaborate the design, in a folder that holds its files."""
-    words = [f"--top {design.top}", _LENIENT, "--ignore-timing --ignore-assertions"]
-    words += [f"-I {folder}" for folder in design.include_folders]
-    words += [f"-D {name}={value}" for name, value in design.defines.items()]
-    words += [f"-G {name}={value}" for name, value in design.parameters.items()]
-    return [f"read_slang {' '.join([*words, *design.sources])}", "proc", "flatten", *_TIDY]
+    if design.classic:
+        words = [f"-I{folder}" for folder in design.include_folders]
+        words += [f"-D{name}={value}" for name, value in design.defines.items()]
+        words += [f'"./{name}"' for name in design.sources]
+        chosen = "".join(f" -chparam {name} {value}" for name, value in design.parameters.items())
+        read = [f"read_verilog -sv {' '.join(words)}", f"hierarchy -check -top {design.top}{chosen}"]
+        read += ["setattr -unset keep_hierarchy", "setattr -mod -unset keep_hierarchy"]
+    else:
+        flags = "--empty-blackboxes --ignore-timing --ignore-assertions"
+        read = [f"read_slang {flags} {' '.join(slang_arguments(design))}"]
+    return [*read, "proc", "flatten", *_TIDY]
+
+
+def _pattern(path: str) -> str:
+    """`read_slang` takes no quotes, so a wildcard stands for each character that would end the word."""
+    return re.sub(r"^(?=[-+])", "./", re.sub(r"[ ;#,$']", "?", path))
 
 
 def _elaborate(design: Design) -> tuple[str, str]:

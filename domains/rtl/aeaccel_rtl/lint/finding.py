@@ -1,0 +1,38 @@
+"""The lint's rules, and what it finds."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+REASONS = {
+    "include": "a rewrite may not include files that the original does not",
+    "directive": "a rewrite may not add a compiler directive",
+    "macro": "a rewrite may not define or test macros, which reach into the files after it",
+    "tool": "code under a tool's macro is seen by synthesis or by simulation, not by both",
+    "pragma": "this comment is a synthesis pragma, which simulators ignore",
+    "attribute": "this attribute changes what synthesis builds, and simulators ignore it",
+    "system": "a system task is not hardware",
+    "initial": "an initial block is not hardware, and the original has none",
+    "delay": "a delay or a wait is not hardware",
+    "statement": "this construct is not hardware",
+    "unknown": "an x or z value is one thing in simulation and another in synthesis",
+    "qualifier": "synthesis takes unique and priority on trust; use constant, distinct and complete cases",
+    "sensitivity": "simulation would miss a change of a signal that this logic reads; use @* and arguments",
+    "drivers": "this signal has two drivers",
+    "undriven": "this signal is read, but it is undriven",
+}
+
+
+class Finding(NamedTuple):
+    rule: str
+    text: str
+    """Enough of the source that a rewrite cannot borrow the original's licence for something else."""
+    place: str
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.rule, "".join(self.text.split())
+
+    @property
+    def message(self) -> str:
+        return f"{self.place}: {' '.join(self.text.split())[:60]}: {REASONS[self.rule]}"

@@ -1,0 +1,101 @@
+"""Reading the user's files, and those that they include, into a `Design`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from aeaccel import InputError
+from aeaccel_rtl.design import Design
+
+MAX_FILES = 400
+MAX_MB = 8
+
+_NAME = re.compile(r"[A-Za-z_][\w$]*", re.ASCII)
+_NAMED_FILE = re.compile(r'//[^\n]*|/\*.*?\*/|(?:`include|\$readmem[bh]\s*\()\s*"([^"\n]+)"', re.DOTALL)
+# slang would read these as a pattern.
+_UNSPEAKABLE = re.compile(r'["\\*?\x00-\x1f]|\.\.\.')
+
+
+def read_design(
+    paths: Sequence[str | Path],
+    top: str,
+    includes: Sequence[str | Path] = (),
+    defines: Sequence[str] = (),
+    parameters: Sequence[str] = (),
+) -> Design:
+    """`defines` are `NAME` or `NAME=VALUE`, and `parameters` are `NAME=VALUE`."""
+    if not _NAME.fullmatch(top):
+        raise InputError(f"{top!r} is not a module's name")
+    sources, folders = (list(dict.fromkeys(map(_absolute, given))) for given in (paths, includes))
+    if not sources:
+        raise InputError("name at least one Verilog file")
+    if missing := [folder for folder in folders if not folder.is_dir()]:
+        raise InputError(f"{missing[0]}: no such folder of includes")
+    # As in most flows, an include may also lie beside any source.
+    folders = list(dict.fromkeys([*folders, *(source.parent for source in sources)]))
+    texts: dict[Path, str] = {}
+    used: set[Path] = set()
+    waiting = sources[::-1]
+    while waiting:
+        if (path := waiting.pop()) not in texts:
+            texts[path] = read_text(path)
+            for folder, found in _named_files(path, texts[path], folders):
+                used.add(folder)
+                waiting.append(found)
+        if len(texts) > MAX_FILES or sum(map(len, texts.values())) > MAX_MB << 20:
+            raise InputError(f"the design passes the limit of {MAX_FILES} files or {MAX_MB} MB")
+    root = os.path.commonpath([*(path.parent for path in texts), *used])
+
+    def relative(path: Path) -> str:
+        if _UNSPEAKABLE.search(name := os.path.relpath(path, root)):
+            raise InputError(f'{path}: Yosys cannot read a name with " \\ * ? or ... in it. Rename it.')
+        return name
+
+    return Design(
+        {relative(path): text for path, text in texts.items()},
+        tuple(map(relative, sources)),
+        top,
+        _assignments("--define", defines, "1"),
+        _assignments("--parameter", parameters, ""),
+        tuple(relative(folder) for folder in folders if folder in used),
+    )
+
+
+def read_text(path: Path) -> str:
+    """Line ends are kept as they are."""
+    try:
+        if path.stat().st_size > MAX_MB << 20:
+            raise InputError(f"{path}: larger than the limit of {MAX_MB} MB")
+        return path.read_bytes().decode("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def _absolute(path: str | Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 - drops `..`, and leaves links as they are
+
+
+def _named_files(path: Path, text: str, folders: Sequence[Path]) -> Iterator[tuple[Path, Path]]:
+    """Each with the folder it was found from. The parser reports a missing one, unless an `ifdef hides it."""
+    for name in filter(None, _NAMED_FILE.findall(text)):
+        folder = next((f for f in (path.parent, *folders) if os.path.isfile(f / name)), None)  # noqa: PTH113
+        if folder and Path(name).is_absolute():
+            raise InputError(f"{path}: it includes {name} by an absolute path. Use a relative one, with -I.")
+        if folder:
+            yield folder, _absolute(folder / name)
+
+
+def _assignments(option: str, items: Sequence[str], default: str) -> Mapping[str, str]:
+    values = {}
+    for item in items:
+        name, equals, value = item.partition("=")
+        values[name] = value if equals else default
+        if not _NAME.fullmatch(name) or not (value or default) or re.search(r"[\s;#]", value):
+            raise InputError(f"{option} {item}: write NAME=VALUE, with no space, ; or # in it")
+    return values
