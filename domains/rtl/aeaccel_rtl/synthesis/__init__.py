@@ -1,0 +1,8 @@
+"""Mapping designs to a cell library with Yosys and ABC, and measuring their area, delay and power."""
+
+from aeaccel_rtl.synthesis.figures import OBJECTIVES, Figures, Goal
+from aeaccel_rtl.synthesis.flow import Flow
+from aeaccel_rtl.synthesis.library import Library, read_library
+from aeaccel_rtl.synthesis.recipes import Recipe
+
+__all__ = ["OBJECTIVES", "Figures", "Flow", "Goal", "Library", "Recipe", "read_library"]
