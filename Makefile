@@ -1,15 +1,22 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+INSTALL_SIMULATORS := $(BIN)/python -m aeaccel_rtl.simulation.install
 
-.PHONY: demo test lint
+.PHONY: demo test simulators lint
 
 # Evolve a GPU scheduling policy from best fit. It needs no key, data or GPU.
 demo: $(VENV)/.has-scheduling
 	$(BIN)/aeaccel sched evolve --max-time 100s
 
+# Tests that need a simulator which cannot be installed are skipped, and named.
 test: $(VENV)/.has-dev
-	$(BIN)/pytest -n auto --maxprocesses 8
+	$(INSTALL_SIMULATORS) || true
+	$(BIN)/pytest -n auto --maxprocesses 8 -rfEs --no-fold-skipped
+
+# Install Icarus and Verilator unless good ones are there, and fail if one is still missing.
+simulators: $(VENV)/.has-dev
+	$(INSTALL_SIMULATORS)
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
