@@ -1,0 +1,110 @@
+"""The compressor tree: column by column, full adders take the bits that settle first.
+
+This is the three-dimensional method of Oklobdzija, Villeger and Liu, over all the terms at once.
+"""
+
+from __future__ import annotations
+
+import random
+from bisect import insort
+from dataclasses import dataclass
+
+from aeaccel_rtl.rewrite.arithmetic.gates import FALSE, TRUE, Gate, Gates
+from aeaccel_rtl.rewrite.arithmetic.genome import Genome
+from aeaccel_rtl.rewrite.arithmetic.heap import Heap
+
+ODD = ("half_first", "half_last", "full")
+"""Full adders alone cannot bring an odd column down to two bits. It takes a half adder, or ends in one bit."""
+
+
+@dataclass(frozen=True)
+class Addends:
+    a: list[int]
+    b: list[int]
+    carry: int
+    start: int
+    """The column that `carry` enters. Below it, `b` is zero."""
+    upper: int
+    """From this column up, `b` repeats one signal or is zero."""
+
+
+class Tree:
+    def __init__(self, gates: Gates, genome: Genome, name: str = "col") -> None:
+        self._gates, self._genome, self._name = gates, genome, name
+
+    def total(self, heap: Heap, width: int) -> tuple[int, ...]:
+        """The finished sum."""
+        columns, constant = heap.columns(width)
+        bits, carries = [], list[int]()
+        for place, column in enumerate(columns):
+            left, carries = self._reduce(place, [*column, *carries, *[TRUE] * (constant >> place & 1)], 1)
+            bits.append(left[0] if left else FALSE)
+        return tuple(bits)
+
+    def addends(self, heap: Heap, width: int) -> Addends:
+        columns, constant = heap.columns(width)
+        thin = max((place + 1 for place, column in enumerate(columns) if len(column) > 1), default=0)
+        pairs: list[list[int]] = []
+        carry, start, carries, wait = FALSE, None, list[int](), self._genome.upper_later
+        for place, column in enumerate(columns):
+            bits, rest = [*column, *carries], constant >> place
+            if place >= thin and place + 2 < width and self._genome.upper != "columns":
+                # x - 1 is minus ~x, so a last carry and a constant of all ones make a sign.
+                negative = rest == (1 << width - place) - 1 and len(carries) <= 1
+                if (negative or not (rest or carries)) and (wait := wait - 1) < 0:
+                    sign = (carries[0] ^ 1 if carries else TRUE) if negative else FALSE
+                    pairs += [[(*above, FALSE)[0], sign] for above in columns[place:]]
+                    break
+            bits += [TRUE] * (rest & 1)
+            keep = 1 if place < self._genome.ripple else 2
+            if start is None and keep == 2 and len(bits) > 1:
+                start, keep = place, 2 + len(bits) % 2
+            left, carries = self._reduce(place, bits, keep, last=place + 1 == width)
+            carry = left.pop() if len(left) == 3 else carry
+            pairs.append([*left, FALSE, FALSE][:2])
+        else:
+            place = width
+        a, b = ([pair[side] for pair in pairs] for side in (0, 1))
+        return Addends(a, b, carry, place if start is None else start, place)
+
+    def _reduce(
+        self, place: int, bits: list[int], keep: int, last: bool = False
+    ) -> tuple[list[int], list[int]]:
+        """The bits that are left, the earliest first, and the carries."""
+        gates, genome = self._gates, self._genome.of_column(place)
+        gates.section = f"{'Compressor tree' if self._name == 'col' else 'A factor'}, column {place}"
+        shake = random.Random(genome.seed)
+
+        def entry(bit: int) -> tuple[float, int]:
+            return -9.0 if bit == TRUE else gates.time(bit) + (shake.gauss(0, 0.3) if genome.seed else 0), bit
+
+        queue, carries = sorted(map(entry, bits)), list[int]()
+        while len(queue) > keep:
+            odd = (len(queue) - keep) % 2
+            early = genome.odd == "half_first" or queue[0][1] == TRUE
+            half = odd and (len(queue) == 2 or early or (genome.odd == "half_last" and len(queue) == 3))
+            taken = [queue.pop(0), queue.pop(0)]
+            if not half:
+                limit = taken[1][0] + genome.reach * (taken[0][1] != TRUE)
+                taken.append(queue.pop(max(sum(time <= limit for time, _ in queue) - 1, 0)))
+            total, carry = self._cell(genome, [bit for _, bit in taken], last)
+            gates.wire(f"{self._name}{place}_{len(carries)}", total)
+            insort(queue, entry(total))
+            carries.append(carry)
+        return [bit for _, bit in queue], [carry for carry in carries if carry != FALSE]
+
+    def _cell(self, genome: Genome, bits: list[int], last: bool) -> tuple[int, int]:
+        gates = self._gates
+        if last:
+            return gates.xor(gates.xor(*bits[:2]), (*bits, FALSE)[2]), FALSE
+        kind = genome.full_adder if len(bits) == 3 else genome.half_adder
+        if TRUE in bits:
+            bits.remove(TRUE)
+            if len(bits) == 1:
+                return bits[0] ^ 1, bits[0]
+            kind = "ha_plus_one"
+        times = [gates.time(bit) for bit in bits]
+        full = len(bits) == 3
+        ready = max(max(times[:2]) + genome.slow_pin, times[2]) if full else max(times)
+        total = gates.add(Gate(kind, tuple(bits)), ready + 1)
+        return total, gates.add(Gate("carry", (total,)), ready + genome.carry_time * (1 if full else 0.7))
