@@ -4,5 +4,6 @@ from aeaccel_rtl.synthesis.figures import OBJECTIVES, Figures, Goal
 from aeaccel_rtl.synthesis.flow import Flow
 from aeaccel_rtl.synthesis.library import Library, read_library
 from aeaccel_rtl.synthesis.recipes import Recipe
+from aeaccel_rtl.synthesis.sweep import Sweep
 
-__all__ = ["OBJECTIVES", "Figures", "Flow", "Goal", "Library", "Recipe", "read_library"]
+__all__ = ["OBJECTIVES", "Figures", "Flow", "Goal", "Library", "Recipe", "Sweep", "read_library"]

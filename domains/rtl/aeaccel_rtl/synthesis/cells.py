@@ -16,7 +16,7 @@ _ROLES = {"clocked_on": "clock", "enable": "clock", "next_state": "data", "data_
 _ROLES |= {"clear": "clear", "preset": "preset"}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Arc:
     pin: str
     causes: tuple[int, ...]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from aeaccel import InputError
 from aeaccel_rtl.synthesis.recipes import Recipe
@@ -34,6 +35,14 @@ class Figures:
     """Structural Verilog, with the source's top module and ports."""
     black_boxes: tuple[str, ...] = ()
     """The modules that stay as they are. Paths end at them, and only the library's own have an area."""
+    clocks: tuple[str, ...] = ()
+    """The inputs that clock its registers."""
+
+    @classmethod
+    def of(cls, result: Mapping[str, Any], recipe: Recipe, order: int = 0) -> Figures:
+        """From the plain data that the sandbox returns."""
+        fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in result.items()}
+        return cls(recipe=recipe, order=order, **fields)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from aeaccel_rtl.confined import Tools, confined
+from aeaccel_rtl.design import Design
 from aeaccel_rtl.elaborate import Circuit
 from aeaccel_rtl.intent import Intent
 from aeaccel_rtl.netlist import LOGIC
@@ -10,8 +11,18 @@ from aeaccel_rtl.synthesis.conditions import choose_conditions
 from aeaccel_rtl.synthesis.figures import Figures, Goal
 from aeaccel_rtl.synthesis.library import Library
 from aeaccel_rtl.synthesis.mapping import Job, measure_one
-from aeaccel_rtl.synthesis.recipes import ADDERS, DIRECT, FRONTS, Recipe
-from aeaccel_rtl.synthesis.switching import Resets
+from aeaccel_rtl.synthesis.path import read_signatures
+from aeaccel_rtl.synthesis.recipes import BRENT_KUNG, DIRECT, Recipe
+from aeaccel_rtl.synthesis.script import script_files
+from aeaccel_rtl.synthesis.sweep import Sweep, Sweeper
+from aeaccel_rtl.synthesis.switching import find_resets
+
+_FIRST = {
+    "area": ("area", "area-deep"),
+    "power": ("area", "area-deep"),
+    "adp": ("balanced", "compact"),
+    "delay": ("delay-map", "delay"),
+}
 
 
 class Flow:
@@ -23,20 +34,37 @@ class Flow:
         driver: str | None = None,
         load: float | None = None,
     ) -> None:
+        """`driver` is the cell that drives each input, and `load` is on each output, in picofarads."""
         self.library, self.goal, self.intent = library, goal, intent
         self.conditions = choose_conditions(library, driver, load)
 
     def measure(self, tools: Tools, circuit: Circuit, recipe: Recipe, order: int = 0) -> Figures:
-        clocked = any(cell.type not in LOGIC for cell in circuit.netlist.cells)
-        job = Job(circuit.rtlil, circuit.design.top, clocked, self.library, self.conditions, Resets({}, 1))
-        fields = confined(tools, measure_one, job, recipe.front, recipe.adder, recipe.script, order)
-        return Figures(recipe=recipe, order=order, **fields)
+        """An `order` above 0 seeds a shuffle of the gates before ABC, whose results depend on their order."""
+        return Figures.of(confined(tools, measure_one, self._job(circuit), recipe, order), recipe, order)
 
     def first_recipes(self) -> list[Recipe]:
-        script = {"delay": "delay", "adp": "balanced"}.get(self.goal.objective, "area")
-        return [Recipe(DIRECT, "brent-kung", f"{script}-light"), Recipe(DIRECT, "brent-kung", script)]
+        """The best two for logic whose structure is written out, the likelier first."""
+        scripts = _FIRST[self.goal.objective]
+        if self.goal.max_delay and self.goal.objective != "delay":
+            scripts = ("balanced", "delay-map")
+        return [Recipe(DIRECT, BRENT_KUNG, script) for script in scripts]
 
-    def sweep(self, tools: Tools, circuit: Circuit, jobs: int = 1) -> list[Figures]:
-        script = self.first_recipes()[1].script
-        recipes = [Recipe(front, adder, script) for front in FRONTS for adder in ADDERS]
-        return sorted((self.measure(tools, circuit, recipe) for recipe in recipes), key=self.goal.cost)
+    def sweep(self, tools: Tools, circuit: Circuit, jobs: int = 1, thorough: bool = False) -> Sweep:
+        """Figures by recipe, the best first. `thorough` tries every recipe that differs, however many."""
+        return Sweeper(tools, self._job(circuit), self.goal, jobs).run(circuit.netlist, thorough)
+
+    def script(self, design: Design, recipe: Recipe, order: int = 0) -> dict[str, str]:
+        """Files, by name, with which plain Yosys repeats a measurement."""
+        return script_files(design, self.library, self.conditions, recipe, order)
+
+    def _job(self, circuit: Circuit) -> Job:
+        source = circuit.netlist
+        return Job(
+            rtlil=circuit.rtlil,
+            top=circuit.design.top,
+            clocked=any(cell.type not in LOGIC for cell in source.cells),
+            library=self.library,
+            conditions=self.conditions,
+            resets=find_resets(source, self.intent),
+            signatures=read_signatures(source),
+        )

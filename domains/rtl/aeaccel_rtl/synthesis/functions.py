@@ -7,6 +7,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+Compiled = Callable[[Sequence[int], Sequence[int]], int]
+"""Takes the values of all nets, and the net of each name. Each bit of a value is one vector."""
+
 _OPERATORS = (("|", ("|", "+")), ("&", ("&", "*")), ("^", ("^",)))
 """The loosest first. In Liberty, unlike Verilog, XOR binds tighter than AND."""
 
@@ -20,15 +23,14 @@ class Function:
     def text(self, operands: Sequence[str]) -> str:
         return self.template.format(*operands)
 
-    def compiled(self) -> Callable[[Sequence[int], Sequence[int]], int]:
-        """Takes the values of all nets, and the net of each name. Each bit of a value is one vector."""
+    def compiled(self) -> Compiled:
         return _compile(self.template, len(self.names))
 
 
 @cache
-def _compile(template: str, count: int) -> Callable[[Sequence[int], Sequence[int]], int]:
+def _compile(template: str, count: int) -> Compiled:
     body = template.format(*(f"values[nets[{index}]]" for index in range(count)))
-    function: Callable[[Sequence[int], Sequence[int]], int] = eval(f"lambda values, nets: {body}", {})
+    function: Compiled = eval(f"lambda values, nets: {body}", {})
     return function
 
 

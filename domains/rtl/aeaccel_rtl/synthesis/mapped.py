@@ -10,6 +10,7 @@ from functools import cached_property
 from aeaccel_rtl.confined import rejected
 from aeaccel_rtl.netlist import ONE, Bits, Netlist
 from aeaccel_rtl.synthesis.cells import StandardCell
+from aeaccel_rtl.synthesis.functions import Compiled
 from aeaccel_rtl.synthesis.library import Library
 
 
@@ -36,6 +37,28 @@ class Mapped:
     def name(self, net: int) -> str:
         """What the source calls a net, or nothing."""
         return self._names.get(net, "")
+
+    def clocks(self, latches: bool) -> set[int]:
+        """The nets at registers' clock pins, and those that buffers and inverters take them from."""
+        nets = {
+            register.nets[pin]
+            for register in self.registers
+            if (state := register.cell.state) and (latches or not state.latch)
+            for pin in state.functions["clock"].names
+        }
+        for gate in reversed(self.gates) if nets else ():
+            if len(gate.nets) == 2 and any(gate.nets[pin] in nets for pin in gate.cell.outputs):
+                nets.update(gate.nets.values())
+        return {net for net in nets if net > ONE}
+
+    @cached_property
+    def equations(self) -> list[tuple[int, Compiled, list[int]]]:
+        """For each gate in turn: its output net, its function and that function's nets."""
+        return [
+            (gate.nets[pin], output.function.compiled(), [gate.nets[name] for name in output.function.names])
+            for gate in self.gates
+            for pin, output in gate.cell.outputs.items()
+        ]
 
     @cached_property
     def _names(self) -> Mapping[int, str]:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from aeaccel import InputError
 
-DIRECT, STOCK = "direct", "stock"
-RIPPLE_FILE = "aeaccel_ripple.v"
+DIRECT, DEFAULT, BRENT_KUNG, STOCK = "direct", "default", "brent-kung", "stock"
+RIPPLE_FILE, CONSTRAINTS_FILE = "aeaccel_ripple.v", "aeaccel.constr"
 RIPPLE = Path(__file__).with_name("ripple.v").read_text()
 
 FRONTS: dict[str, tuple[str, ...]] = {
     DIRECT: (),
-    "default": ("alumacc",),
+    DEFAULT: ("alumacc",),
     "noalumacc": (),
     "booth": ("booth", "alumacc"),
     "booth-noalumacc": ("booth",),
@@ -27,7 +27,7 @@ FRONTS: dict[str, tuple[str, ...]] = {
 """The passes that lower arithmetic. `direct` also leaves out most of the rest of Yosys's `synth`."""
 
 ADDERS = {
-    "brent-kung": "",
+    BRENT_KUNG: "",
     "ripple": RIPPLE_FILE,
     "sklansky": "+/choices/sklansky.v",
     "kogge-stone": "+/choices/kogge-stone.v",
@@ -35,17 +35,28 @@ ADDERS = {
 }
 """Files for `techmap`. The first is Yosys's default."""
 
-_SIZE = "topo; buffer -p; upsize; dnsize"
+_GET, _AREA, _DEPTH = "strash; &get -n", "strash; dch; amap -m -F 20", "dch; &get -n; &nf; &put"
+_SIZE = "topo; buffer -p -N 6; upsize; dnsize"
 SCRIPTS = {
-    "area-light": "strash; amap -m -F 20 -C 5000",
-    "area": "strash; dc2; dch; amap -m -F 20 -C 5000",
-    "balanced-light": f"strash; &get -n; &nf -R 1000; &put; {_SIZE}",
-    "balanced": f"strash; &get -n; &dch; &nf -R 1000; &put; {_SIZE}",
-    "delay-light": f"strash; &get -n; &nf; &put; {_SIZE}",
-    "delay": f"strash; &get -n; &dch; &nf; &put; {_SIZE}",
-    STOCK: "",
+    "area-deep": f"strash; dc2; {_AREA}; {_AREA}",
+    "area": f"{_AREA}; {_AREA}",
+    "area-light": f"{_GET}; &nf -R 10000; &put",
+    "compact": f"{_AREA}; {_AREA}; {_SIZE}",
+    "balanced": f"{_GET}; &dsdb; &st; &put; {_AREA}; {_SIZE}",
+    "delay-light": f"{_GET}; &nf; &put; {_SIZE}",
+    "delay": f"{_GET}; &dsdb; &st; &put; {_DEPTH}; {_SIZE}",
+    "delay-map": f"{_GET}; &dsdb; &st; &put; dch; map; {_SIZE}",
+    "delay-deep": f"{_GET}; &sopb; &st; &put; dch; map; {_SIZE}",
+    STOCK: f"{_GET}; &fraig -x; &put; scorr; dc2; dretime; {_GET}; &dch -f; &nf; &put",
 }
-"""For ABC. The light ones map the logic as it is written. `stock` is `synth` and a bare `abc -liberty`."""
+"""For ABC, from the smallest to the fastest. The light ones map the logic as it is written.
+
+`stock` is what Yosys does unasked: the generic `abc` that ends `synth`, and then a bare `abc -liberty`.
+"""
+
+
+Structure = tuple[str, str]
+"""A front end and an adder: all that comes before ABC."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,10 @@ class Recipe:
     @property
     def name(self) -> str:
         return f"{self.front}/{self.adder}/{self.script}"
+
+    @property
+    def structure(self) -> Structure:
+        return self.front, self.adder
 
     @classmethod
     def parse(cls, name: str) -> Recipe:
@@ -70,13 +85,14 @@ class Recipe:
         return cls(*parts)
 
 
-def gate_commands(front: str, adder: str) -> list[str]:
+def gate_commands(structure: Structure) -> list[str]:
     """From the elaborated design to generic gates.
 
     These are the steps of `synth -nofsm -nordff -noabc`, spelt out since it passes no options to `booth`
     or `arith_tree`. Recoding state machines or moving registers into memories would make the netlist's
     registers differ from the source's.
     """
+    front, adder = structure
     techmap = f"techmap -map +/techmap.v -map {ADDERS[adder]}" if ADDERS[adder] else "techmap"
     start = "delete t:$print t:$check t:$scopeinfo"
     if front == DIRECT:
@@ -87,16 +103,16 @@ def gate_commands(front: str, adder: str) -> list[str]:
     return [start, *coarse, *FRONTS[front], *shared, *fine]
 
 
-def cell_commands(script: str, order: int, registers: str, gates: str, constraints: str) -> list[str]:
+def cell_commands(script: str, order: int, registers: str, gates: str, then: str = "") -> list[str]:
     """From generic gates to the library's cells.
 
     `registers` and `gates` are the options that name a library; with no `registers`, none is mapped.
+    `then` is more for ABC to do.
     """
     commands = [f"rename -scramble-name -seed {order} c:*", "sort"] if order else []
     if script == STOCK:
         commands += ["abc", "opt -fast"]
     if registers:
         commands.append(f"dfflibmap {registers}")
-    inline = SCRIPTS[script].replace("; ", ";").replace(" ", ",")
-    options = f" -constr {constraints} -script +{inline}" if inline else ""
-    return [*commands, f"abc {gates}{options}", "opt_clean"]
+    inline = (SCRIPTS[script] + then).replace("; ", ";").replace(" ", ",")
+    return [*commands, f"abc {gates} -constr {CONSTRAINTS_FILE} -script +{inline}", "opt_clean"]

@@ -10,7 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from aeaccel_rtl.netlist import ONE
+from aeaccel_rtl.intent import Intent
+from aeaccel_rtl.netlist import ONE, Netlist
 from aeaccel_rtl.synthesis.functions import Function
 from aeaccel_rtl.synthesis.mapped import Instance, Mapped
 
@@ -26,6 +27,22 @@ class Resets:
     cycles: int
 
 
+def find_resets(netlist: Netlist, intent: Intent) -> Resets:
+    """The stated reset, and every input that sets or clears a register asynchronously."""
+    ports = {net: (port, index) for port, bits in netlist.inputs.items() for index, net in enumerate(bits)}
+    levels = {}
+    for cell in netlist.cells:
+        for pin in ("ARST", "ALOAD", "SET", "CLR"):
+            for net in cell.inputs.get(pin, ()):
+                level = cell.number(f"{pin}_POLARITY")
+                if (driver := netlist.logic_driving(net)) and driver.type in ("$not", "$logic_not"):
+                    net, level = driver.inputs["A"][netlist.drivers[net][1]], 1 - level
+                if net in ports:
+                    levels[ports[net]] = level
+    levels |= {(port, 0): level for port, level in intent.resets.items()}
+    return Resets(levels, intent.reset_cycles)
+
+
 def switching(mapped: Mapped, resets: Resets) -> list[float]:
     """Transitions per cycle, by net. An input's values depend only on its name, so designs share them."""
     runs, first, cycles = _RUNS, 1, 1
@@ -35,11 +52,7 @@ def switching(mapped: Mapped, resets: Resets) -> list[float]:
     values[ONE] = -1
     inputs = _inputs(mapped, resets, runs, first + cycles)
     registers = [_Register(register, values) for register in mapped.registers]
-    gates = [
-        (gate.nets[pin], output.function.compiled(), [gate.nets[name] for name in output.function.names])
-        for gate in mapped.gates
-        for pin, output in gate.cell.outputs.items()
-    ]
+    gates = mapped.equations
     counts, before = [0] * len(values), values[:]
     for cycle in range(first + cycles):
         for net, stream in inputs.items():
@@ -56,7 +69,7 @@ def switching(mapped: Mapped, resets: Resets) -> list[float]:
         for register in registers:
             register.clock()
     rates = [count / (runs * cycles) for count in counts[: mapped.size]]
-    for net in _clocks(mapped):
+    for net in mapped.clocks(latches=False):
         rates[net] = 2.0
     return rates
 
@@ -69,23 +82,12 @@ def _inputs(mapped: Mapped, resets: Resets, runs: int, cycles: int) -> dict[int,
             if (level := resets.levels.get((port, index))) is not None:
                 streams[net] = asserted if level else ~asserted
             elif net > ONE:
-                noise = hashlib.shake_128(f"{port} {index}".encode()).digest(runs * cycles // 8)
-                streams[net] = int.from_bytes(noise)
+                streams[net] = noise(f"{port} {index}", runs * cycles)
     return streams
 
 
-def _clocks(mapped: Mapped) -> set[int]:
-    """The nets at flip-flops' clock pins, and those that buffers and inverters take them from."""
-    nets = {
-        register.nets[pin]
-        for register in mapped.registers
-        if (state := register.cell.state) and not state.latch
-        for pin in state.functions["clock"].names
-    }
-    for gate in reversed(mapped.gates) if nets else ():
-        if len(gate.nets) == 2 and any(gate.nets[pin] in nets for pin in gate.cell.outputs):
-            nets.update(gate.nets.values())
-    return {net for net in nets if net > ONE}
+def noise(seed: str, bits: int) -> int:
+    return int.from_bytes(hashlib.shake_128(seed.encode()).digest(bits // 8))
 
 
 class _Register:

@@ -14,7 +14,7 @@ _PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12, "f": 1e-15}
 _SLEWS = ("input_net_transition", "input_transition_time", "constrained_pin_transition")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Table:
     slews: tuple[float, ...]
     loads: tuple[float, ...]

@@ -86,7 +86,7 @@ class Timing:
         for net in sorted(self._mapped.ends):
             yield from ((self._arrivals[event], event, None) for event in (2 * net, 2 * net + 1))
         for register in self._mapped.registers:
-            for pin in register.cell.inputs.keys() - ideal_pins(register):
+            for pin in sorted(register.cell.inputs.keys() - ideal_pins(register)):
                 for event in (2 * register.nets[pin], 2 * register.nets[pin] + 1):
                     tables = (table for edge, table in register.cell.inputs[pin].setup if edge == event % 2)
                     setup = max((table.at(self.slews[event], 0) for table in tables), default=0.0)

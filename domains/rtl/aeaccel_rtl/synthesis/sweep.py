@@ -1,0 +1,140 @@
+"""Finding the best recipe for a design.
+
+There are some 500 recipes. Those that give the same gates are tried once. Where that still leaves too many,
+every structure is tried with the scripts that suit the goal, and the leaders with all the rest. A large
+design goes one axis at a time. Choices depend on counts of gates and never on time, so a sweep repeats.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from aeaccel_rtl.confined import Tools, confined, rejected
+from aeaccel_rtl.netlist import Netlist
+from aeaccel_rtl.synthesis.figures import Figures, Goal
+from aeaccel_rtl.synthesis.mapping import Job, measure_many, survey
+from aeaccel_rtl.synthesis.recipes import ADDERS, BRENT_KUNG, DEFAULT, DIRECT, FRONTS, SCRIPTS, STOCK
+from aeaccel_rtl.synthesis.recipes import Recipe, Structure
+
+LARGE_GATES = 6000
+"""Above this many generic gates, in its smallest structure, a design is large."""
+_BUDGET, _LEADERS = 40_000, 5
+"""Leaders get every script: this many, or more while their gates x scripts stay within the budget."""
+_FRONT_SECONDS = 300
+_ADDING = {f"${name}" for name in "add sub neg mul lt le gt ge div mod divfloor modfloor pow".split()}  # noqa: SIM905
+
+_SUITED = {
+    "area": ("area", "area-deep", "area-light", "compact"),
+    "power": ("area", "area-deep", "area-light", "compact"),
+    "adp": ("balanced", "delay", "compact", "delay-light"),
+    "delay": ("delay-map", "delay-deep", "delay", "balanced"),
+}
+"""The scripts that tend to win under each objective, the likeliest first."""
+
+
+class Sweep(list[Figures]):
+    """The figures of each recipe that was tried, the best first."""
+
+    scope: str
+    """A sentence on which recipes those were."""
+    skipped: dict[str, str]
+    """Why recipes failed, by name."""
+
+
+class Sweeper:
+    def __init__(self, tools: Tools, job: Job, goal: Goal, jobs: int) -> None:
+        self._tools, self._job, self._goal, self._jobs = tools, job, goal, jobs
+        self._found: list[Figures] = []
+        self._tried: set[Recipe] = set()
+        self._skipped: dict[str, str] = {}
+        self._digests: set[str] = set()
+        self._gates: dict[Structure, int] = {}
+        self._suited = _SUITED[goal.objective]
+        self._screen = self._suited[:1]
+        if goal.max_delay:
+            self._screen = tuple(dict.fromkeys((*self._screen, "balanced", "delay-map")))
+
+    def run(self, source: Netlist, thorough: bool) -> Sweep:
+        types = {cell.type for cell in source.cells}
+        adders = [adder for adder in ADDERS if adder != BRENT_KUNG and types & _ADDING]
+        fronts = self._distinct((front, BRENT_KUNG) for front in _fronts(types))
+        if min(self._gates.values(), default=0) > LARGE_GATES and not thorough:
+            scope = self._by_axes(fronts, adders)
+        else:
+            others = self._distinct((front, adder) for front, _ in fronts for adder in adders)
+            scope = self._by_leaders(fronts + others, thorough)
+        if not self._found:
+            raise rejected(f"no recipe could map the design: {next(iter(self._skipped.values()))}")
+        result = Sweep(self._ranked())
+        failed = f"; {len(self._skipped)} more failed or took too long" if self._skipped else ""
+        result.scope, result.skipped = f"{len(result)} recipes: {scope}{failed}", self._skipped
+        return result
+
+    def _by_leaders(self, structures: list[Structure], thorough: bool) -> str:
+        count = max(_LEADERS, _BUDGET // (len(SCRIPTS) * max(1, min(self._gates.values(), default=0))))
+        if thorough or len(structures) <= count:
+            self._measure(structures, SCRIPTS)
+            return "every one that differs"
+        self._measure(structures, self._screen)
+        corners = [self._leaders(1, Goal(objective)) for objective in ("area", "delay")]
+        leaders = dict.fromkeys([*self._leaders(count, self._goal), *corners[0], *corners[1]])
+        self._measure(leaders, SCRIPTS)
+        self._measure(structures[:1], [STOCK])
+        return (
+            f"all {len(structures)} structures that differ, then every ABC script on the best {len(leaders)}"
+        )
+
+    def _by_axes(self, fronts: list[Structure], adders: list[str]) -> str:
+        self._measure(fronts, self._screen[:1])
+        for front, _ in self._leaders(1, self._goal):
+            self._measure(self._distinct((front, adder) for adder in adders), self._screen)
+        self._measure(self._leaders(1, self._goal) or fronts[:1], (*self._screen, *self._suited, STOCK))
+        return "as the design is large, one axis at a time (front end, then adder, then ABC script)"
+
+    def _ranked(self, goal: Goal | None = None) -> list[Figures]:
+        cost = (goal or self._goal).cost
+        return sorted(self._found, key=lambda figures: (cost(figures), figures.area, figures.delay))
+
+    def _leaders(self, count: int, goal: Goal) -> list[Structure]:
+        return list(dict.fromkeys(figures.recipe.structure for figures in self._ranked(goal)))[:count]
+
+    def _distinct(self, candidates: Iterable[Structure]) -> list[Structure]:
+        """Those whose gates have not been seen before."""
+        structures, new = list(candidates), []
+        results = confined(self._tools, survey, self._job, structures, self._jobs, _FRONT_SECONDS)
+        for structure, result in zip(structures, results, strict=True):
+            if "error" in result:
+                self._skipped["/".join(structure)] = result["error"]
+            elif result["digest"] not in self._digests:
+                self._digests.add(result["digest"])
+                self._gates[structure] = result["gates"]
+                new.append(structure)
+        return new
+
+    def _measure(self, structures: Iterable[Structure], scripts: Iterable[str]) -> None:
+        structures, scripts = list(structures), list(dict.fromkeys(scripts))
+        shares = -(-self._jobs // max(1, len(structures)))
+        work: list[tuple[Structure, Sequence[str]]] = []
+        for structure in structures:
+            new = [script for script in scripts if Recipe(*structure, script) not in self._tried]
+            work += [(structure, new[start::shares]) for start in range(min(shares, len(new)))]
+        seconds = 30 + max(self._gates.values(), default=0) // 200
+        results = confined(self._tools, measure_many, self._job, work, self._jobs, seconds)
+        done = {
+            Recipe(*structure, script): result
+            for (structure, new), row in zip(work, results, strict=True)
+            for script, result in zip(new, row, strict=True)
+        }
+        self._tried |= done.keys()
+        for recipe in (Recipe(*structure, script) for structure in structures for script in scripts):
+            if "error" in done.get(recipe, ()):
+                self._skipped[recipe.name] = done[recipe]["error"]
+            elif recipe in done:
+                self._found.append(Figures.of(done[recipe], recipe))
+
+
+def _fronts(types: set[str]) -> list[str]:
+    """The front ends that can make a difference, Yosys's own first."""
+    others = [front for front in FRONTS if front not in (DEFAULT, DIRECT) and types & _ADDING]
+    usable = [front for front in others if "$mul" in types or "booth" not in " ".join(FRONTS[front])]
+    return [DEFAULT, *usable, DIRECT]
