@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 FALSE, TRUE = 0, 1
 
@@ -16,11 +16,14 @@ class Aig:
     def __init__(self) -> None:
         self.fanins: list[tuple[int, int] | None] = [None]
         """None for an input."""
+        self.inputs: list[int] = []
+        """Their literals, in the order of their making."""
         self._known: dict[tuple[int, int], int] = {}
 
     def input(self) -> int:
+        self.inputs.append(2 * len(self.fanins))
         self.fanins.append(None)
-        return 2 * len(self.fanins) - 2
+        return self.inputs[-1]
 
     def and_(self, a: int, b: int) -> int:
         if a > b:
@@ -64,3 +67,40 @@ class Aig:
             value = values[pair[0]] & values[pair[1]] if pair else inputs.get(2 * node, 0)
             values += (value, value ^ ones)
         return values
+
+    def cone(self, literals: Iterable[int], stop: Container[int] = ()) -> set[int]:
+        """The nodes that these literals depend on, with their own, down to and with the nodes in `stop`."""
+        stack = [literal >> 1 for literal in literals]
+        seen, fanins = {0}, self.fanins
+        while stack:
+            node = stack.pop()
+            if node not in seen:
+                seen.add(node)
+                if (pair := fanins[node]) and node not in stop:
+                    stack += (pair[0] >> 1, pair[1] >> 1)
+        return seen - {0}
+
+    def extract(self, literals: Iterable[int], stop: Container[int] = ()) -> tuple[Aig, dict[int, int]]:
+        """A graph of just their cone, in which the nodes of `stop` are inputs, and each literal's image."""
+        part, image = Aig(), {FALSE: FALSE, TRUE: TRUE}
+        for node in sorted(self.cone(literals, stop)):
+            pair = self.fanins[node]
+            new = part.and_(image[pair[0]], image[pair[1]]) if pair and node not in stop else part.input()
+            image[2 * node], image[2 * node + 1] = new, new ^ 1
+        return part, image
+
+    def copy(self, target: Aig, replace: Mapping[int, int], count: int | None = None) -> list[int]:
+        """Build the first `count` nodes again in `target`, even this graph, and return each literal's image.
+
+        `replace` gives an earlier literal to stand for a node. Another graph gets all the inputs, in order.
+        """
+        image = [FALSE, TRUE]
+        for node, pair in enumerate(self.fanins[1:][:count], 1):
+            if pair:
+                new = FALSE if node in replace else target.and_(image[pair[0]], image[pair[1]])
+            else:
+                new = 2 * node if target is self else target.input()
+            if node in replace:
+                new = image[replace[node]]
+            image += (new, new ^ 1)
+        return image
