@@ -68,7 +68,10 @@ def operands(form, rng, count):
         if rng.random() < 0.3:
             b &= -unit // 2  # A short significand makes ties.
         reach = rng.choice([2, 2 * unit, 12 * unit, 30 * unit, codes])
-        yield a, b, (form.fma(a, b, 0) + rng.choice([0, form.sign]) + rng.randint(-reach, reach)) % codes
+        c = form.fma(a, b, 0) + rng.randint(-reach, reach)
+        if rng.random() < 0.2:
+            c = rng.randrange(3)  # So small that it only breaks a tie.
+        yield a, b, (c + rng.choice([0, form.sign])) % codes
 
 
 async def check_fma(dut, form, count=3000):

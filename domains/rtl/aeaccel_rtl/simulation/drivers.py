@@ -36,14 +36,17 @@ def failed(cause: str) -> CandidateError:
 def build(
     simulator: str, program: Path, design: Design, runtime: Mapping[str, bytes], public: bool
 ) -> dict[str, bytes]:
-    """Returns Verilator's `runtime` if it was given none. With `public`, a bench sees every signal."""
+    """Returns Verilator's `runtime` if it was given none.
+
+    `public` is for a user's bench: it sees every signal, and the design's own assertions count.
+    """
     write_files(design.files)
     _BUILD.mkdir()
     words = [f"-I{folder}" for folder in (*design.include_folders, os.curdir)]
     words += [f"-D{name}={value}" for name, value in design.defines.items()]
     words += [f"./{source}" for source in design.sources]
     if simulator != ICARUS:
-        _verilate(program, design, ["--public-flat-rw"] * public + words)
+        _verilate(program, design, ["--public-flat-rw" if public else "--no-assert", *words])
         return _compile(runtime)
     (_BUILD / "options").write_text(f"+timescale+{_TIMESCALE}\n")
     options = f"-g2012 -grelative-include -f {_BUILD}/options -o {_BUILD}/sim.vvp -s {design.top}".split()
