@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from aeaccel_rtl.confined import Tools, confined
 from aeaccel_rtl.design import Design
 from aeaccel_rtl.elaborate import Circuit
@@ -16,6 +18,9 @@ from aeaccel_rtl.synthesis.recipes import BRENT_KUNG, DIRECT, Recipe
 from aeaccel_rtl.synthesis.script import script_files
 from aeaccel_rtl.synthesis.sweep import Sweep, Sweeper
 from aeaccel_rtl.synthesis.switching import find_resets
+
+if TYPE_CHECKING:
+    from aeaccel_rtl.synthesis.check import Doubt
 
 _FIRST = {
     "area": ("area", "area-deep"),
@@ -56,6 +61,14 @@ class Flow:
     def script(self, design: Design, recipe: Recipe, order: int = 0) -> dict[str, str]:
         """Files, by name, with which plain Yosys repeats a measurement."""
         return script_files(design, self.library, self.conditions, recipe, order)
+
+    def check_netlist(
+        self, tools: Tools, circuit: Circuit, figures: Figures, seconds: float = 20
+    ) -> Doubt | None:
+        """None if the mapped netlist is proved equal to the circuit, or else how far the proof got."""
+        from aeaccel_rtl.synthesis.check import check_netlist
+
+        return check_netlist(tools, self.library, self.intent, circuit, figures, seconds)
 
     def _job(self, circuit: Circuit) -> Job:
         source = circuit.netlist

@@ -10,7 +10,7 @@ from aeaccel_rtl.synthesis.timing import Timing, ideal_pins
 
 
 def power(mapped: Mapped, timing: Timing, rates: Sequence[float], voltage: float) -> float:
-    """In milliwatts. `rates` holds each net's transitions per cycle. Clock pins count; a clock tree does not."""
+    """In milliwatts, from each net's transitions per cycle. Clock pins count; a clock tree does not."""
     loads, slews = _by_net(timing.loads), _by_net(timing.slews)
     switched = sum(rate * load for rate, load in zip(rates, loads, strict=True))
     for register in mapped.registers:

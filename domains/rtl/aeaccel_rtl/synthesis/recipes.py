@@ -21,8 +21,10 @@ FRONTS: dict[str, tuple[str, ...]] = {
     "tree": ("alumacc", "arith_tree"),
     "tree-fa": ("alumacc", "arith_tree -strategy fa"),
     "tree-nofma": ("alumacc", "arith_tree -strategy fa -no-fma"),
-    "booth-tree": ("booth", "alumacc", "arith_tree -strategy fa"),
-    "lowpower-tree": ("booth -lowpower", "alumacc", "arith_tree -strategy fa"),
+    "tree-prefix": ("alumacc", "arith_tree -strategy fa -final prefix"),
+    "booth-tree": ("booth", "alumacc", "arith_tree"),
+    "booth-tree-fa": ("booth", "alumacc", "arith_tree -strategy fa"),
+    "lowpower-tree-fa": ("booth -lowpower", "alumacc", "arith_tree -strategy fa"),
 }
 """The passes that lower arithmetic. `direct` also leaves out most of the rest of Yosys's `synth`."""
 

@@ -1,6 +1,6 @@
 """Finding the best recipe for a design.
 
-There are some 500 recipes. Those that give the same gates are tried once. Where that still leaves too many,
+There are some 650 recipes. Those that give the same gates are tried once. Where that still leaves too many,
 every structure is tried with the scripts that suit the goal, and the leaders with all the rest. A large
 design goes one axis at a time. Choices depend on counts of gates and never on time, so a sweep repeats.
 """
@@ -13,8 +13,17 @@ from aeaccel_rtl.confined import Tools, confined, rejected
 from aeaccel_rtl.netlist import Netlist
 from aeaccel_rtl.synthesis.figures import Figures, Goal
 from aeaccel_rtl.synthesis.mapping import Job, measure_many, survey
-from aeaccel_rtl.synthesis.recipes import ADDERS, BRENT_KUNG, DEFAULT, DIRECT, FRONTS, SCRIPTS, STOCK
-from aeaccel_rtl.synthesis.recipes import Recipe, Structure
+from aeaccel_rtl.synthesis.recipes import (
+    ADDERS,
+    BRENT_KUNG,
+    DEFAULT,
+    DIRECT,
+    FRONTS,
+    SCRIPTS,
+    STOCK,
+    Recipe,
+    Structure,
+)
 
 LARGE_GATES = 6000
 """Above this many generic gates, in its smallest structure, a design is large."""
@@ -27,7 +36,7 @@ _SUITED = {
     "area": ("area", "area-deep", "area-light", "compact"),
     "power": ("area", "area-deep", "area-light", "compact"),
     "adp": ("balanced", "delay", "compact", "delay-light"),
-    "delay": ("delay-map", "delay-deep", "delay", "balanced"),
+    "delay": ("delay-deep", "delay-map", "delay", "balanced"),
 }
 """The scripts that tend to win under each objective, the likeliest first."""
 
