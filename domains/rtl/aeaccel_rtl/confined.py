@@ -10,7 +10,7 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any, ParamSpec, Protocol, TypeVar
 
-from aeaccel import CandidateError, Limits, Outcome, Profile, Sandbox
+from aeaccel import CandidateError, InputError, Limits, Outcome, Profile, Sandbox
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -48,6 +48,15 @@ def enter(request: bytes) -> Any:
 def rejected(cause: str) -> CandidateError:
     """The design is at fault. Commands turn this into an `InputError`, and a run records it."""
     return CandidateError(Outcome.INVALID, cause)
+
+
+@contextmanager
+def as_input_error() -> Iterator[None]:
+    """For the user's own files: what fails there is bad input, and no candidate's outcome."""
+    try:
+        yield
+    except CandidateError as error:
+        raise InputError(error.message) from None
 
 
 def write_files(files: Mapping[str, str]) -> None:

@@ -4,30 +4,37 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from aeaccel import InputError
+from aeaccel_hardware import DESIGNS
 from aeaccel_rtl.design import Design
 
 MAX_FILES = 400
 MAX_MB = 8
 
 _NAME = re.compile(r"[A-Za-z_][\w$]*", re.ASCII)
-_NAMED_FILE = re.compile(r'//[^\n]*|/\*.*?\*/|(?:`include|\$readmem[bh]\s*\()\s*"([^"\n]+)"', re.DOTALL)
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_NAMED_FILE = re.compile(r'(?:`include|\$readmem[bh]\s*\()\s*"([^"\n]+)"')
 # slang would read these as a pattern.
 _UNSPEAKABLE = re.compile(r'["\\*?\x00-\x1f]|\.\.\.')
 
 
 def read_design(
     paths: Sequence[str | Path],
-    top: str,
+    top: str | None = None,
     includes: Sequence[str | Path] = (),
     defines: Sequence[str] = (),
     parameters: Sequence[str] = (),
 ) -> Design:
-    """`defines` are `NAME` or `NAME=VALUE`, and `parameters` are `NAME=VALUE`."""
-    if not _NAME.fullmatch(top):
+    """`defines` are `NAME` or `NAME=VALUE`, and `parameters` are `NAME=VALUE`.
+
+    A path that does not exist may name one of the reference designs.
+    """
+    paths = [file for path in paths for file in _files_of(path)]
+    if top and not _NAME.fullmatch(top):
         raise InputError(f"{top!r} is not a module's name")
     sources, folders = (list(dict.fromkeys(map(_absolute, given))) for given in (paths, includes))
     if not sources:
@@ -57,7 +64,7 @@ def read_design(
     return Design(
         {relative(path): text for path, text in texts.items()},
         tuple(map(relative, sources)),
-        top,
+        top or _only_top([texts[source] for source in sources]),
         _assignments("--define", defines, "1"),
         _assignments("--parameter", parameters, ""),
         tuple(relative(folder) for folder in folders if folder in used),
@@ -77,13 +84,28 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from None
 
 
+def _files_of(path: str | Path) -> Sequence[str | Path]:
+    built_in = DESIGNS.get(Path(path).name)
+    return built_in.files if built_in and not os.path.isfile(path) else [path]  # noqa: PTH113 - never raises
+
+
+def _only_top(texts: Sequence[str]) -> str:
+    code = _COMMENT.sub("", "\n".join(texts))
+    mentions = Counter(_NAME.findall(re.sub(r"\bendmodule\s*:\s*\w+", "", code)))
+    modules = re.findall(r"\bmodule\s+(?:automatic\s+|static\s+)?(\w+)", code)
+    tops = modules if len(modules) == 1 else [name for name in modules if mentions[name] == 1]
+    if len(tops) != 1:
+        raise InputError(f"name the top module with --top; the files have: {', '.join(modules) or 'none'}")
+    return str(tops[0])
+
+
 def _absolute(path: str | Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 - drops `..`, and leaves links as they are
 
 
 def _named_files(path: Path, text: str, folders: Sequence[Path]) -> Iterator[tuple[Path, Path]]:
     """Each with the folder it was found from. The parser reports a missing one, unless an `ifdef hides it."""
-    for name in filter(None, _NAMED_FILE.findall(text)):
+    for name in _NAMED_FILE.findall(_COMMENT.sub("", text)):
         folder = next((f for f in (path.parent, *folders) if os.path.isfile(f / name)), None)  # noqa: PTH113
         if folder and Path(name).is_absolute():
             raise InputError(f"{path}: it includes {name} by an absolute path. Use a relative one, with -I.")

@@ -1,0 +1,83 @@
+"""The findings of a run, in words."""
+
+from __future__ import annotations
+
+import shlex
+import statistics
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+Findings = Mapping[str, Any]
+
+_NAMES = {"adp": "area x delay"}
+
+
+def summary_text(findings: Findings, library: str, folder: Path) -> str:
+    original, best = findings["original"], findings["best"]
+    lines = [
+        f"On {library}: {findings['conditions']}.",
+        f"The baseline is the best of {findings['baseline']}.",
+        "",
+    ]
+    lines += _table({"original": original} | ({"best": best} if findings["improved"] else {}))
+    lines.append("")
+    if findings["improved"]:
+        lines += _evidence(findings)
+    else:
+        lines.append("No proved rewrite was confirmed to beat the original, so best/ holds the original.")
+    if not best["in_time"]:
+        lines.append(
+            f"The limit of {findings['max_delay']:g} ns is NOT met. This is the fastest design found."
+        )
+    lines += [f"Not simulated with {name}: {why}" for name, why in findings["simulators"].items() if why]
+    lines += _second_opinions(original, best)
+    return "\n".join(
+        [
+            *lines,
+            f"Repeat with plain Yosys: cd {shlex.quote(str(folder / 'repeat/best'))} && yosys synthesise.ys",
+            f"Also in {folder}: changes.diff, pareto.csv ({len(findings['pareto'])} points)"
+            + (", pareto/ and proof/." if findings["improved"] else "."),
+        ]
+    )
+
+
+def figures_line(found: Findings) -> str:
+    return f"area {found['area']:.6g} um2, delay {found['delay']:.4g} ns, power {found['power']:.4g} mW"
+
+
+def _table(rows: Mapping[str, Findings]) -> Iterator[str]:
+    for name, found in rows.items():
+        yield f"{name:<9}{figures_line(found)}, by recipe {found['recipe']}"
+
+
+def _evidence(findings: Findings) -> Iterator[str]:
+    original, best, objective = findings["original"], findings["best"], findings["objective"]
+    name = _NAMES.get(objective, objective)
+    if original["in_time"] and best["in_time"]:
+        ours, theirs = best["reordered"], original["reordered"]
+        yield (
+            f"The {name} is {_change(best[objective], original[objective])} as written, and "
+            f"{_change(statistics.fmean(ours), statistics.fmean(theirs))} in the mean of {len(ours)} reorderings "
+            f"({min(ours):.5g} to {max(ours):.5g}, against {min(theirs):.5g} to {max(theirs):.5g})."
+        )
+    else:
+        yield f"The original misses the limit. The delay is {_change(best['delay'], original['delay'])}."
+    yield f"Proof: {findings['proof']['text']}"
+    yield f"Mapped netlist: {findings['netlist']}"
+    yield f"Simulated with: {findings['simulated'] or 'nothing'}"
+
+
+def _second_opinions(original: Findings, best: Findings) -> Iterator[str]:
+    if timed := best["opensta"]:
+        kind = "slack" if "slack" in timed else "delay"
+        yield f"{timed['tool']}: {kind} {timed[kind]:.4g} ns (the original: {original['opensta'][kind]:.4g})"
+    else:
+        yield "Not timed again: OpenSTA is not installed."
+    if best["own_synthesis"]:
+        yield f"Your synthesis: {figures_line(best['own_synthesis'])}"
+        yield f"  the original: {figures_line(original['own_synthesis'])}"
+
+
+def _change(new: float, old: float) -> str:
+    return f"{abs(new / old - 1):.1%} {'lower' if new < old else 'higher'}"

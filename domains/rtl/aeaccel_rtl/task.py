@@ -1,0 +1,115 @@
+"""The RTL task: the user's module, its baseline, and the cascade."""
+
+import functools
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from string import Template
+from typing import TYPE_CHECKING, Literal
+
+from aeaccel import InputError, Stage, Task, require_extra
+from aeaccel_rtl.intent import Intent
+
+if TYPE_CHECKING:
+    from aeaccel_rtl.search.cascade import Cascade
+
+_SMALL_GATES = 1500
+"""Up to here, reorderings are cheap, and more of them confirm smaller gains."""
+
+
+def rtl(
+    files: list[Path] | None = None,
+    top: str | None = None,
+    objective: Literal["area", "delay", "adp", "power"] = "adp",
+    max_delay: float | None = None,
+    liberty: Path | None = None,
+    includes: list[Path] | None = None,
+    defines: list[str] | None = None,
+    parameters: list[str] | None = None,
+    assume: list[str] | None = None,
+    clock: str | None = None,
+    reset: str | None = None,
+    reset_cycles: int = 1,
+    start: Literal["any", "zero"] = "any",
+    proof_seconds: float = 20,
+    driver: str | None = None,
+    load: float | None = None,
+    bench: list[Path] | None = None,
+    sdc: Path | None = None,
+    synthesis: str | None = None,
+    allow_read: list[Path] | None = None,
+) -> Task:
+    """Make a Verilog module smaller or faster, with a proof. By default, an int8 multiply-accumulate."""
+    require_extra("rtl", "pyosys", "pyslang", "cocotb", "numba")
+    from aeaccel_rtl.admit import Original, gates
+    from aeaccel_rtl.checks import cores, library_path
+    from aeaccel_rtl.confined import PRELOAD, as_input_error, open_tools
+    from aeaccel_rtl.proof import Prover
+    from aeaccel_rtl.search.cascade import SHIPPED, Cascade, Orders
+    from aeaccel_rtl.search.results import conclude
+    from aeaccel_rtl.search.signoff import Signoff
+    from aeaccel_rtl.simulation import Cosimulation, find_simulators
+    from aeaccel_rtl.source import read_layout
+    from aeaccel_rtl.sources import read_design, read_text
+    from aeaccel_rtl.synthesis import Flow, Goal, command_paths, read_library, tool_folders
+
+    if not proof_seconds > 0:
+        raise InputError(f"the time for a proof must be above 0, not {proof_seconds}")
+    design = read_design(files or ["mac_int8"], top, includes or (), defines or (), parameters or ())
+    intent = Intent(tuple(assume or ()), clock, reset, reset_cycles, start)
+    liberty, simulators = library_path(liberty), find_simulators()
+    flow = Flow(read_library(liberty), Goal(objective, max_delay), intent, driver, load)
+    benches = {path.name: read_text(path) for path in bench or ()}
+    constraints = read_text(sdc) if sdc else None
+    granted = [*simulators.read, *tool_folders(), *(command_paths(synthesis) if synthesis else ())]
+    # The original is the user's own, and as trusted as an evaluator. It needs a process, but no confinement.
+    with open_tools(unsafe=True, env=simulators.env) as tools, as_input_error():
+        original = Original.read(tools, design)
+        circuit = original.circuit
+        layout, prover = read_layout(tools, circuit), Prover(tools, circuit, intent)
+        cosimulation = Cosimulation(simulators, circuit, intent, flow.library.models)
+        logging.getLogger("aeaccel").warning("Finding the best Yosys recipe for %s.", design.top)
+        baseline = flow.sweep(tools, circuit, cores())
+        signoff = Signoff(flow, cosimulation, cosimulation.usable(tools), benches, synthesis, constraints)
+    cascade = Cascade(original, layout, prover, flow, baseline, signoff, proof_seconds)
+    size = gates(circuit.netlist)
+    orders = range(4, 13 if size <= _SMALL_GATES / 3 else 11 if size <= _SMALL_GATES else 9)
+    return Task(
+        layout.program,
+        [Stage(cascade.prove, cases=0), Stage(cascade.measure)],
+        name=f"rtl-{design.top}",
+        description=_description(cascade, intent.assume),
+        metric=cascade.metric,
+        train=[Orders((0,))],
+        validation=[Orders((1, 2, 3), 2, own_tool=bool(synthesis))],
+        test=[Orders((order,), 3, signoff=order == orders[0]) for order in orders],
+        conclude=functools.partial(conclude, liberty and liberty.absolute()),
+        confirm=True,
+        ships=SHIPPED,
+        preload=PRELOAD,
+        env=simulators.env,
+        tools=[*granted, *(allow_read or ())],
+        inputs=[path for path in (*(files or ()), liberty, *(bench or ()), sdc) if path and path.is_file()],
+        settings={
+            "proposers": ["structures", "model"],
+            "timeout": 3600 if synthesis else 300 + size // 50,
+            "memory_mb": 8192,
+            "finalists": 4,
+            "population": {"islands": 2, "features": ["area", "delay"]},
+        },
+    )
+
+
+def _description(cascade: "Cascade", assumptions: Sequence[str]) -> str:
+    from aeaccel_rtl.checks import library_text
+
+    design, goal = cascade.original.circuit.design, cascade.flow.goal
+    overrides = ", ".join(f"{name} = {value}" for name, value in design.parameters.items())
+    return Template((Path(__file__).parent / "search/prompt.txt").read_text()).substitute(
+        top=design.top,
+        objective="area x delay" if goal.objective == "adp" else goal.objective,
+        limit=f", with a delay of at most {goal.max_delay:g} ns" if goal.max_delay else "",
+        library=library_text(cascade.flow.library),
+        parameters=f" (overridden: {overrides})" if overrides else "",
+        assumptions="".join(f"\nThe inputs always satisfy: {text}" for text in assumptions),
+    )
