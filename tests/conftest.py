@@ -1,7 +1,5 @@
 import pytest
 
-from aeaccel_rtl.confined import open_tools
-
 
 @pytest.fixture(scope="session")
 def simulators():
@@ -13,6 +11,8 @@ def simulators():
 @pytest.fixture(scope="session")
 def simulator_tools(simulators):
     """A sandbox in which the simulators can run."""
+    from aeaccel_rtl.confined import open_tools
+
     with open_tools(read=simulators.read, env=simulators.env) as opened:
         yield opened
 

@@ -25,8 +25,8 @@ from aeaccel_rtl.simulation.simulators import ICARUS
 _BUILD = Path("aeaccel_build")
 _BUILD_SECONDS = 600
 _TIMESCALE = "1ns/1ps"
-_PLAIN_MAKE = "VM_PARALLEL_BUILDS=0 OPT_FAST=-O0 OPT_SLOW=-O0 OPT_GLOBAL=-O0 PERL=perl"
-_MAIN_OBJECT, _MODEL_HEADER = "verilator.o", "Vtop.h"
+_MAKE = "VM_PARALLEL_BUILDS=0 VM_GLOBAL_FAST=runtime OPT_FAST=-O0 OPT_GLOBAL=-O0 OPT=-std=gnu++17"
+_RUNTIME = ("verilated", "verilated_dpi", "verilated_threads", "verilated_vpi")
 
 
 def failed(cause: str) -> CandidateError:
@@ -57,29 +57,29 @@ def build(
 
 
 def _verilate(program: Path, design: Design, words: list[str]) -> None:
-    from cocotb_tools.config import libs_dir, share_dir
+    from cocotb_tools.config import libs_dir
 
-    # A copy, because make cannot take a path with a space in it.
-    (_BUILD / "verilator.cpp").write_bytes((share_dir / "lib/verilator/verilator.cpp").read_bytes())
-    (_BUILD / "libs").symlink_to(libs_dir)
+    (_BUILD / "libs").symlink_to(libs_dir)  # Its own path may have a space, which make cannot take.
     options = f"""--cc --exe --vpi --prefix Vtop --Mdir {_BUILD} --top-module {design.top} -o {design.top}
         --no-timing --timescale {_TIMESCALE} --relative-includes --x-assign unique --output-split 0
         -Wno-fatal -Wno-lint -Wno-style -Wno-ENUMVALUE -Wno-BLKANDNBLK -Wno-PROCASSWIRE""".split()
     options += ["-LDFLAGS", f"-Llibs -lcocotbvpi_verilator -Wl,-rpath,{(_BUILD / 'libs').absolute()}"]
     options += [f"-G{name}={value}" for name, value in design.parameters.items()]
-    _execute([str(program), *options, *words, "verilator.cpp"])
+    _execute([str(program), *options, *words])
 
 
 def _compile(runtime: Mapping[str, bytes]) -> dict[str, bytes]:
-    reused = [name for name in runtime if name.endswith(".o")]
-    if reused and runtime[_MODEL_HEADER] != (_BUILD / _MODEL_HEADER).read_bytes():
-        reused.remove(_MAIN_OBJECT)  # cocotb's main function, which knows the top module's ports.
-    for name in reused:
-        (_BUILD / name).write_bytes(runtime[name])
-    options = [*_PLAIN_MAKE.split(), "PYTHON3=" + Path(sys.executable).name]
-    _execute(["make", "-C", str(_BUILD), "-f", "Vtop.mk", *options, *(f"--old-file={n}" for n in reused)])
-    kept = [] if runtime else [*_BUILD.glob("verilat*.o"), _BUILD / _MODEL_HEADER]
-    return {path.name: path.read_bytes() for path in kept}
+    """Most of the compiler's time goes on headers, so all the C++ is two files: the model and the runtime."""
+    from cocotb_tools.config import share_dir
+
+    with (_BUILD / "Vtop.cpp").open("ab") as model:
+        model.write((share_dir / "lib/verilator/verilator.cpp").read_bytes())  # cocotb's main function.
+    (_BUILD / "runtime.cpp").write_text("".join(f'#include "{part}.cpp"\n' for part in _RUNTIME))
+    for name, content in runtime.items():
+        (_BUILD / name).write_bytes(content)
+    options = [*_MAKE.split(), f"PYTHON3={Path(sys.executable).name}", *(f"--old-file={n}" for n in runtime)]
+    _execute(["make", "-C", str(_BUILD), "-f", "Vtop.mk", *options])
+    return {} if runtime else {"runtime.o": (_BUILD / "runtime.o").read_bytes()}
 
 
 def _execute(command: list[str], fatal: str | None = None) -> None:

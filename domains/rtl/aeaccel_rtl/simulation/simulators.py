@@ -20,7 +20,7 @@ OWN_PREFIX = Path(sys.prefix, "libexec", "simulators")
 
 _OLDEST = {ICARUS: "11.0", VERILATOR: "5.036"}
 _SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
-_ALREADY_GRANTED = (OWN_PREFIX, Path("/usr/bin"), Path("/usr/local/bin"))
+_ALREADY_GRANTED = (OWN_PREFIX.resolve(), Path("/usr/bin"), Path("/usr/local/bin"))
 # What each needs of the prefix that it is installed in, with conda's compiler if that is there.
 _PARTS = {
     ICARUS: "bin/iverilog bin/vvp lib*/ivl lib/lib*.so*",
@@ -125,6 +125,10 @@ def _libpython() -> str:
 
 def _grants(simulator: str, program: Path) -> Iterator[Path]:
     """Never the prefix itself, which may be a home folder."""
-    if not any(program.is_relative_to(folder) for folder in _ALREADY_GRANTED):
-        for pattern in _PARTS[simulator].split():
-            yield from (path.resolve() for path in program.parent.parent.glob(pattern) if path.exists())
+    if any(program.is_relative_to(folder) for folder in _ALREADY_GRANTED):
+        return
+    prefix = program.parent.parent
+    for pattern in _PARTS[simulator].split():
+        # Of the interpreter's own prefix the sandbox has all but `share`, and a run scans what it grants.
+        if pattern.startswith("share") or prefix != Path(sys.prefix).resolve():
+            yield from (path.resolve() for path in prefix.glob(pattern) if path.exists())
