@@ -1,0 +1,29 @@
+"""Finding the places in a design that are worth rebuilding."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from aeaccel_rtl.netlist import Netlist
+from aeaccel_rtl.rewrite.shape import Placed
+from aeaccel_rtl.rewrite.site import Site
+from aeaccel_rtl.rewrite.sum_sites import sum_sites
+from aeaccel_rtl.rewrite.survey import Survey
+
+MAX_KEYS = 64
+MIN_GATES = 6
+_FINDERS = (sum_sites,)
+
+
+def find_sites(netlist: Netlist, replaceable: frozenset[int]) -> list[Site]:
+    """The most valuable first, in at most `MAX_KEYS` shapes. They drive only `replaceable` nets."""
+    survey = Survey(netlist, replaceable)
+    shapes: dict[str, dict[object, Placed]] = {}
+    for site in sorted((site for finder in _FINDERS for site in finder(survey)), key=lambda s: -s.worth):
+        if site.size >= MIN_GATES:
+            shapes.setdefault(site.key, {}).setdefault(site.outputs, site)
+    groups = [list(group.values()) for group in shapes.values()]
+    best = sorted(groups, key=lambda group: -sum(site.worth for site in group))[:MAX_KEYS]
+    # Overlapping sites compete one against one, so a shape's place is that of its best site.
+    best.sort(key=lambda group: -group[0].worth)
+    return [replace(site, shape=group[0].shape, names=group[0].names) for group in best for site in group]

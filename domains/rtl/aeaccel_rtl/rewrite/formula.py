@@ -1,0 +1,73 @@
+"""Small Boolean formulas over nets. Constants fold as they are made."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
+from typing import NamedTuple
+
+from aeaccel_rtl.netlist import ONE, ZERO, X
+
+
+class Gate(NamedTuple):
+    op: str
+    """Verilog's `~`, `&`, `|` or `^`."""
+    operands: tuple[Formula, ...]
+
+
+Formula = int | Gate
+Vector = tuple[Formula, ...]
+
+
+def not_(a: Formula) -> Formula:
+    if isinstance(a, Gate):
+        return a.operands[0] if a.op == "~" else Gate("~", (a,))
+    return Gate("~", (a,)) if a > ONE else X if a < 0 else a ^ 1
+
+
+def and_(a: Formula, b: Formula) -> Formula:
+    return ZERO if ZERO in (a, b) else b if a in (ONE, b) else a if b == ONE else _join("&", a, b)
+
+
+def or_(a: Formula, b: Formula) -> Formula:
+    return ONE if ONE in (a, b) else b if a in (ZERO, b) else a if b == ZERO else _join("|", a, b)
+
+
+def xor(a: Formula, b: Formula) -> Formula:
+    if a in (ZERO, ONE):
+        a, b = b, a
+    return a if b == ZERO else not_(a) if b == ONE else _join("^", a, b)
+
+
+def any_(formulas: Iterable[Formula]) -> Formula:
+    return reduce(or_, formulas, ZERO)
+
+
+def all_(formulas: Iterable[Formula]) -> Formula:
+    return reduce(and_, formulas, ONE)
+
+
+def invert(bits: Iterable[Formula]) -> Vector:
+    return tuple(map(not_, bits))
+
+
+def leaves(formulas: Iterable[Formula]) -> Iterator[int]:
+    for formula in formulas:
+        if isinstance(formula, Gate):
+            yield from leaves(formula.operands)
+        elif formula > ONE:
+            yield formula
+
+
+def substitute(formula: Formula, value: Callable[[int], Formula]) -> Formula:
+    if not isinstance(formula, Gate):
+        return value(formula) if formula > ONE else formula
+    operands = [substitute(operand, value) for operand in formula.operands]
+    if formula.op == "~":
+        return not_(operands[0])
+    return reduce({"&": and_, "|": or_, "^": xor}[formula.op], operands)
+
+
+def _join(op: str, *pair: Formula) -> Gate:
+    parts = (part.operands if isinstance(part, Gate) and part.op == op else (part,) for part in pair)
+    return Gate(op, tuple(operand for part in parts for operand in part))

@@ -1,0 +1,179 @@
+"""Sums of products, wherever they stand."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, extend
+from aeaccel_rtl.rewrite.algebra import Plan, bounds, factored, needed, regroup, shared_out
+from aeaccel_rtl.rewrite.formula import Vector
+from aeaccel_rtl.rewrite.shape import Frame, Picks, Placed, place
+from aeaccel_rtl.rewrite.site import Objective
+from aeaccel_rtl.rewrite.survey import Survey
+from aeaccel_rtl.rewrite.writer import Writer
+from aeaccel_rtl.sums import ARITHMETIC, SumReader, Terms, Word
+
+MAX_TERMS = 160
+MAX_GROUP = 16
+
+
+@dataclass(frozen=True)
+class Sums:
+    """One sum, or several that read the same words."""
+
+    terms: tuple[Terms, ...]
+    places: tuple[Bits, ...]
+    """Which bits of each are wanted."""
+    kind = "sum"
+
+    @property
+    def about(self) -> str:
+        return "a sum of products" if len(self.terms) == 1 else "sums with their common parts shared"
+
+    @cached_property
+    def plans(self) -> list[Plan]:
+        """The first is the sums as they stand."""
+        width = max(map(max, self.places)) + 1
+        bases = [Plan((), self.terms), factored(self.terms, width)]
+        shared = [shared_out(base, width, seed) for seed in range(6) for base in bases]
+        return list({repr(plan): plan for plan in [*bases, *(p for p in shared if p.inner)]}.values())
+
+    def starts(self, objective: Objective) -> Sequence[Picks]:
+        order = sorted(range(len(self.plans)), key=lambda at: _adders(self.plans[at]))[:2]
+        return [{"plan": at} for at in dict.fromkeys([0, *order] if objective == "delay" else [*order, 0])]
+
+    def write(self, out: Writer) -> Vector:
+        plan = self.plans[out.pick("plan", range(len(self.plans)))]
+        nets: dict[int, int] = {}
+
+        def total(stem: str, terms: Terms, width: int) -> Bits:
+            def moved(word: Word) -> Word:
+                return Word(tuple(nets.get(net, net) for net in word.bits), word.signed)
+
+            return write_sum(out, stem, {tuple(map(moved, w)): f for w, f in terms.items()}, width)
+
+        for word, terms in plan.inner:
+            nets.update(zip(word.bits, total("common", terms, len(word.bits)), strict=True))
+        wanted = zip(plan.results, self.places, strict=True)
+        results = [(total("sum", terms, max(places) + 1), places) for terms, places in wanted]
+        return tuple(bits[at] for bits, places in results for at in places)
+
+
+def write_sum(out: Writer, stem: str, terms: Terms, width: int) -> Bits:
+    """Builds only the bits that the range needs, and nothing for a mere shift."""
+    low, high = bounds(terms)
+    if low == high:
+        return tuple(low >> at & 1 for at in range(width))
+    (words, factor), *others = terms.items()
+    if not others and len(words) == 1 and factor > 0 and factor.bit_count() == 1:
+        return extend((ZERO,) * (factor.bit_length() - 1) + words[0].bits, width, words[0].signed)
+    return extend(out.total(stem, terms, min(width, needed(low, high))), width, low < 0)
+
+
+def _adders(plan: Plan) -> int:
+    """About how many full adders a plan takes."""
+    count = 0
+    for terms in (*(terms for _, terms in plan.inner), *plan.results):
+        sizes = []
+        for words, factor in terms.items():
+            size = int(bool(words))
+            for word in words:
+                size *= len(word.bits)
+            sizes += [size] * (3 * abs(factor) ^ abs(factor)).bit_count()
+        linear = max((len(word.bits) for words in terms for word in words), default=0)
+        count += sum(sizes) - linear
+    return count
+
+
+@dataclass(frozen=True)
+class _Found:
+    cell: Cell
+    terms: Terms
+    cells: frozenset[Cell]
+
+
+def sum_sites(survey: Survey) -> Iterator[Placed]:
+    """Each sum with all that only it reads fused in. As other ways: with its multiplexers fused in too,
+    with shared inner results computed again, and taken apart at its products."""
+    private = list(_maximal(survey, lambda cell, owned: cell.type != "$mux" and survey.owns(owned, cell)))
+    muxed = list(_maximal(survey, lambda cell, owned: survey.owns(owned, cell)))
+    fused = list(_maximal(survey, lambda cell, owned: cell.type != "$mux"))
+    apart = list(_maximal(survey, lambda cell, owned: cell.type in _ADDING and survey.owns(owned, cell)))
+    seen = set()
+    for found, gain in (private, 0.15), (muxed, 0.1), (fused, 0.05), (apart, 0.04):
+        for one in found:
+            if (one.cell, one.cells) not in seen:
+                seen.add((one.cell, one.cells))
+                # Rows that were multiplexers and are now one product show a loop that multiplies.
+                loop = sum(cell.type == "$mux" for cell in one.cells) > len(one.terms) + 1
+                yield from _site(survey, [one], 0.2 if loop else gain)
+    for found, gain in (private, 0.2), (fused, 0.14):
+        for group in _groups(found):
+            if (key := tuple((one.cell, one.cells) for one in group)) not in seen:
+                seen.add(key)
+                yield from _site(survey, group, gain)
+
+
+_ADDING = frozenset({"$add", "$sub", "$neg", "$not", "$pos"})
+
+
+def _maximal(survey: Survey, absorb: Callable[[Cell, set[int]], bool]) -> Iterator[_Found]:
+    inside: set[Cell] = set()
+    for root in survey.cells:
+        if root in inside or not (root.type in ARITHMETIC or _adds_or_not(survey, root)):
+            continue
+        owned = survey.owned(root.y)
+        if root.type == "$mux" and not absorb(root, owned):
+            continue
+
+        def accept(cell: Cell, owned: set[int] = owned) -> bool:
+            return absorb(cell, owned) and (cell.type != "$mux" or _adds_or_not(survey, cell, True))
+
+        width = root.y.index(survey.live(root.y)[-1]) + 1
+        total = SumReader(survey.netlist, accept).of_cell(root, width)
+        terms = regroup(total.terms, width) if total and len(total.terms) <= 4 * MAX_TERMS else {}
+        defined = all(net >= ZERO for words in terms for word in words for net in word.bits)
+        if total and 0 < len(terms) <= MAX_TERMS and defined and max(map(len, terms)) <= 3:
+            inside |= {cell for cell in total.cells if survey.owns(owned, cell)}
+            yield _Found(root, terms, total.cells)
+
+
+def _adds_or_not(survey: Survey, cell: Cell, or_gates: bool = False) -> bool:
+    """Whether it is `s ? x + y : x`, or else `s ? y : 0`. Other multiplexers would double their operands."""
+    if cell.type != "$mux":
+        return False
+    for kept, changed in (cell.inputs["A"], cell.inputs["B"]), (cell.inputs["B"], cell.inputs["A"]):
+        adder = survey.netlist.logic_driving(changed[0])
+        if adder and adder.type in ARITHMETIC and any(b[:1] == kept[:1] for b in adder.inputs.values()):
+            return True
+        if or_gates and set(kept) == {ZERO} and len(kept) > 1:
+            return True
+    return False
+
+
+def _groups(found: list[_Found]) -> Iterator[list[_Found]]:
+    """Sums that are linked by a common word."""
+    groups: list[tuple[set[Word], list[_Found]]] = []
+    for one in found:
+        words, members = {word for words in one.terms for word in words if len(word.bits) > 1}, [one]
+        for group in [group for group in groups if group[0] & words]:
+            groups.remove(group)
+            words, members = words | group[0], group[1] + members
+        groups.append((words, members))
+    return (members for _, members in groups if 1 < len(members) <= MAX_GROUP)
+
+
+def _site(survey: Survey, group: list[_Found], gain: float) -> list[Placed]:
+    frame = Frame(word.bits for one in group for words in one.terms for word in words)
+    outputs = [survey.live(one.cell.y) for one in group]
+    places = tuple(tuple(map(one.cell.y.index, bits)) for one, bits in zip(group, outputs, strict=True))
+    shape = Sums(tuple(frame.terms(one.terms) for one in group), places)
+    if len(group) > 1 and len(shape.plans) == 1:
+        return []
+    if len(group) == 1 and len(shape.terms[0]) == 1:
+        ((words, factor),) = shape.terms[0].items()
+        if len(words) < 2 and factor > 0 and factor.bit_count() == ONE:
+            return []
+    return place(survey, shape, frame, outputs, gain)

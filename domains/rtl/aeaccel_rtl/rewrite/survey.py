@@ -1,0 +1,150 @@
+"""A netlist seen bit by bit: what each net needs, what needs it, and what the source calls it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+
+from aeaccel_rtl.netlist import LOGIC, ONE, ZERO, Bits, Cell, Netlist
+from aeaccel_rtl.sums import ARITHMETIC
+
+GATES = frozenset({"$not", "$pos", "$buf", "$and", "$or", "$xor", "$xnor"})
+MUXES = frozenset({"$mux", "$pmux", "$bmux"})
+SHIFTS = frozenset({"$shl", "$sshl", "$shr", "$sshr", "$shift", "$shiftx"})
+ORDERINGS = frozenset({"$lt", "$le", "$gt", "$ge"})
+_FIRST_INNER = -3
+
+
+class Survey:
+    """A graph of the live logic. Its nodes are nets, and negative numbers for the insides of cells."""
+
+    def __init__(self, netlist: Netlist, replaceable: frozenset[int]) -> None:
+        self.netlist, self.replaceable = netlist, replaceable
+        self.fanin: dict[int, Bits] = {}
+        self._gates: dict[int, int] = {}
+        for cell in netlist.cells:
+            if cell.type in LOGIC:
+                self._add(cell)
+        state = (cell for cell in netlist.cells if cell.type not in LOGIC)
+        self.ends = [*netlist.outputs.values(), *(bits for cell in state for bits in cell.inputs.values())]
+        """The words that output ports and registers read."""
+        self.level = self._levels(net for bits in self.ends for net in bits if net > ONE)
+        """Of each live node: more than that of any node which it needs."""
+        self.fanout: dict[int, list[int]] = {node: [] for node in self.level}
+        for node in self.level:
+            for need in self.fanin.get(node, ()):
+                self.fanout[need].append(node)
+        self.kept = frozenset(net for bits in self.ends for net in bits)
+        live = (cell for cell in netlist.cells if cell.type in LOGIC and self.live(cell.y))
+        self.cells = sorted(live, key=lambda cell: -max(self.level[net] for net in self.live(cell.y)))
+        """The live logic, readers first."""
+
+    def live(self, bits: Iterable[int]) -> Bits:
+        return tuple(net for net in bits if net > ONE and net in self.level)
+
+    def owned(self, outputs: Iterable[int], inputs: Collection[int] = ()) -> set[int]:
+        """The nodes after `inputs` that serve only `outputs`, and those outputs."""
+        found, readers = set(self.live(outputs)), Counter[int]()
+        stack = list(found)
+        while stack:
+            for need in self.fanin.get(stack.pop(), ()):
+                readers[need] += 1
+                free = need in self.fanin and need not in self.kept and need not in inputs
+                if free and readers[need] == len(self.fanout[need]) and need not in found:
+                    found.add(need)
+                    stack.append(need)
+        return found
+
+    def owns(self, nodes: Collection[int], cell: Cell) -> bool:
+        return all(net in nodes for net in self.live(cell.y))
+
+    def gates(self, nodes: Iterable[int]) -> int:
+        return sum(self._gates.get(node, 0) for node in nodes)
+
+    def feeds(self, sources: Collection[int], sinks: Iterable[int]) -> bool:
+        floor = min(self.level[net] for net in sources)
+        stack = list(self.live(sinks))
+        seen = set(stack)
+        while stack:
+            node = stack.pop()
+            if node in sources:
+                return True
+            if self.level[node] > floor:
+                new = set(self.fanin.get(node, ())) - seen
+                seen |= new
+                stack += new
+        return False
+
+    @cached_property
+    def names(self) -> dict[int, list[tuple[str, int]]]:
+        """Each net's wires and its index in them, with ports and short names first."""
+        ports = {*self.netlist.inputs, *self.netlist.outputs}
+        found: dict[int, list[tuple[str, int]]] = {}
+        for name in sorted(self.netlist.wires, key=lambda name: (name not in ports, name.count("."), name)):
+            for index, net in enumerate(self.netlist.wires[name]):
+                found.setdefault(net, []).append((name, index))
+        return found
+
+    def words(self, nets: Iterable[int]) -> list[Bits]:
+        """These nets, grouped by the wire or cell that they belong to, in the order first met."""
+        groups: dict[str, dict[int, int]] = {}
+        for net in nets:
+            if net in self.names:
+                home, index = self.names[net][0]
+            elif net in self.netlist.drivers:
+                cell, index = self.netlist.drivers[net]
+                home = cell.name
+            else:
+                home, index = "", net
+            if net > ONE:
+                groups.setdefault(home, {})[net] = index
+        return [tuple(sorted(group, key=group.__getitem__)) for group in groups.values()]
+
+    def _add(self, cell: Cell) -> None:
+        def inner(needs: Iterable[int], gates: int) -> int:
+            node = _FIRST_INNER - len(self.fanin)
+            link(node, needs, gates)
+            return node
+
+        def link(node: int, needs: Iterable[int], gates: int) -> None:
+            self.fanin[node] = tuple(dict.fromkeys(n for n in needs if n > ONE or n <= _FIRST_INNER))
+            self._gates[node] = gates
+
+        a, b, select = (cell.inputs.get(port, ()) for port in "ABS")
+        if cell.type in GATES | ARITHMETIC:
+            # A carry is a node of its own, so that a sum's low bits do not keep its high bits alive.
+            carry, rows = ZERO, min(len({*a} - {ZERO}), len({*b} - {ZERO})) if cell.type == "$mul" else 1
+            for index, net in enumerate(cell.y):
+                needs = (bit_of(cell, "A", index), bit_of(cell, "B", index))
+                if cell.type in ARITHMETIC:
+                    carry = inner((*needs, carry), 4 * min(rows, index + 1))
+                link(net, (carry,) if carry else needs, 1)
+        elif cell.type in MUXES:
+            for index, net in enumerate(cell.y):
+                arms = (*a, *b)[index :: len(cell.y)]
+                link(net, (*arms, *select), len(arms))
+        else:
+            stages = len(set(b) - {ZERO}) if cell.type in SHIFTS else 1
+            whole = inner((*a, *b, *select), 2 * len(set(a)) * stages)
+            for net in cell.y:
+                link(net, (whole,), 1)
+
+    def _levels(self, ends: Iterator[int]) -> dict[int, int]:
+        level: dict[int, int] = {}
+        stack = [(net, False) for net in ends]
+        while stack:
+            node, ready = stack.pop()
+            needs = self.fanin.get(node, ())
+            if ready:
+                level[node] = 1 + max((level[need] for need in needs), default=0)
+            elif node not in level:
+                level[node] = 0
+                stack += [(node, True), *((need, False) for need in needs)]
+        return level
+
+
+def bit_of(cell: Cell, port: str, index: int) -> int:
+    """One bit of an operand, extended as the cell extends it."""
+    bits = cell.inputs.get(port, ())
+    return bits[index] if index < len(bits) else bits[-1] if cell.signed and bits else ZERO
