@@ -125,6 +125,20 @@ def test_outputs_count_only_after_the_named_reset(tools, beside, icarus):
         beside(original, reset="a")
 
 
+def test_a_reset_that_a_proof_would_start_from_comes_first(tools, beside, icarus):
+    original = """module m(input clk, rst, input [3:0] a, output [3:0] y);
+      reg [3:0] r; always @(posedge clk) r <= (r + a) & {4{!rst}}; assign y = r; endmodule"""
+    inverted = original.replace("(r + a) & {4{!rst}}", "(r - a) | {4{rst}}").replace("y = r", "y = ~r")
+    beside(original).check(tools, design(inverted), icarus)
+
+
+def test_an_assumption_that_random_vectors_never_keep_is_still_met(tools, beside, icarus):
+    original = "module m(input [31:0] a, b, output [31:0] y); assign y = a ^ b; endmodule"
+    check = beside(original, assume=("a == 32'h1234abcd",)).check
+    with pytest.raises(CandidateError, match="a = 32'h1234abcd, b = 32'hffffffff"):
+        check(tools, design(original.replace("a ^ b", "&b ? 0 : 32'h1234abcd ^ b")), icarus)
+
+
 def test_vectors_keep_the_assumptions(tools, beside, icarus):
     original = ADDER.replace("input", "input signed")
     check = beside(original, assume=("a < 0", "b == 37")).check

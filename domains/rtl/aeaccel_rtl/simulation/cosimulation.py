@@ -15,7 +15,7 @@ from aeaccel_rtl.design import Design
 from aeaccel_rtl.elaborate import Circuit
 from aeaccel_rtl.intent import Intent
 from aeaccel_rtl.netlist import LOGIC, ONE
-from aeaccel_rtl.simulation.assumptions import legality
+from aeaccel_rtl.simulation.assumptions import Assumptions
 from aeaccel_rtl.simulation.drivers import failed
 from aeaccel_rtl.simulation.harness import Harness, Trace
 from aeaccel_rtl.simulation.roles import find_roles
@@ -145,8 +145,9 @@ class Cosimulation:
         if boxes := sorted({cell.type for cell in netlist.cells if not cell.type.startswith("$")}):
             raise failed(f"there is no model of the black box {boxes[0]}")
         if not self._stimulus:
-            legal = legality(tools, self._reference, self._intent)
-            self._stimulus = Stimulus(netlist, self._roles, self._intent.reset_cycles, legal)
+            assume = self._intent.assume
+            assumptions = Assumptions(tools, self._reference, assume) if assume else None
+            self._stimulus = Stimulus(netlist, self._roles, self._intent.reset_cycles, assumptions)
         if len({step.cycle for step in self._stimulus.steps if step.counts}) < _LEAST_CYCLES:
             raise failed("too few random vectors keep the assumptions")
         return np.array([step.counts for step in self._stimulus.steps])

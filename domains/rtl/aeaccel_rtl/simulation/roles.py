@@ -8,6 +8,10 @@ from dataclasses import dataclass
 from aeaccel import InputError
 from aeaccel_rtl.intent import Intent
 from aeaccel_rtl.netlist import LOGIC, ONE, ZERO, Cell, Netlist
+from aeaccel_rtl.proof.machine import Gates
+from aeaccel_rtl.proof.parts import split
+from aeaccel_rtl.proof.resets import evident_resets
+from aeaccel_rtl.proof.wiring import Unsupported
 
 _CLOCK_PINS = ("CLK", "RD_CLK", "WR_CLK")
 _FORCING_PINS = ("ARST", "ALOAD", "SET", "CLR")
@@ -37,7 +41,7 @@ def find_roles(netlist: Netlist, intent: Intent) -> Roles:
     clock_pins = set(_pins(state, _CLOCK_PINS))
     clocks = {_behind(netlist, (net, 1))[0] for net in clock_pins} & inputs
     if intent.clock:
-        clocks.add(_named(netlist, intent.clock)[0])
+        clocks.add(_named(netlist, intent.clock))
     for net in sorted(clock_pins):  # Of the inputs behind a gated clock, any may be the clock.
         if not (sources := _cone(netlist, [net]) & inputs) & clocks:
             clocks |= sources
@@ -46,10 +50,10 @@ def find_roles(netlist: Netlist, intent: Intent) -> Roles:
     forcing = {net: levels for cell in state for net, levels in _forcing(netlist, cell)}
     resets = _choose_resets([level for levels in forcing.values() for level in levels if level[0] in single])
     if intent.reset:
-        named = _named(netlist, intent.reset)
         asynchronous = _cone(netlist, _pins(state, _FORCING_PINS))
         resets = {net: level for net, level in resets.items() if net in asynchronous}
-        resets[named[0]] = named[1]
+    named = intent.resets or (_evident(netlist) if state else {})
+    resets |= {_named(netlist, name): level for name, level in named.items()}
 
     latches = [cell for cell in state if "latch" in cell.type]
     pins = [*clock_pins, *_pins(state, _FORCING_PINS), *_pins(latches, ("EN",))]
@@ -60,11 +64,18 @@ def find_roles(netlist: Netlist, intent: Intent) -> Roles:
     return Roles(tuple(sorted(clocks)), resets, tuple(sorted(controls)), needs)
 
 
-def _named(netlist: Netlist, text: str) -> Level:
-    name = text.lstrip("!~")
+def _named(netlist: Netlist, name: str) -> int:
     if len(bits := netlist.inputs.get(name, ())) != 1:
         raise InputError(f"{name} is no one-bit input. The inputs are {', '.join(netlist.inputs)}.")
-    return bits[0], int(name == text)
+    return bits[0]
+
+
+def _evident(netlist: Netlist) -> dict[str, int]:
+    """Those that a proof may start from, before which a proved design may differ."""
+    try:
+        return evident_resets(Gates(split(netlist), {}, {}))
+    except Unsupported:
+        return {}
 
 
 def _pins(cells: Iterable[Cell], names: Iterable[str]) -> Iterator[int]:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 
 from aeaccel_rtl.admit import gates
 from aeaccel_rtl.netlist import Bits, Netlist
+from aeaccel_rtl.simulation.assumptions import Assumptions
 from aeaccel_rtl.simulation.roles import Roles
-
-Legal = Callable[[Sequence[Mapping[str, int]]], list[bool]]
-"""Whether each vector of values by port keeps the user's assumptions."""
 
 _FEWEST_CYCLES, _MOST_CYCLES, _GATE_CYCLES = 128, 1024, 1_000_000
 """A larger design gets fewer cycles, so that its netlist simulates in seconds."""
@@ -37,7 +35,9 @@ def fields(ports: Mapping[str, Bits]) -> dict[str, range]:
 
 
 class Stimulus:
-    def __init__(self, netlist: Netlist, roles: Roles, reset_cycles: int, legal: Legal) -> None:
+    def __init__(
+        self, netlist: Netlist, roles: Roles, reset_cycles: int, assumptions: Assumptions | None
+    ) -> None:
         self._rng, self._fields = random.Random(0), fields(netlist.inputs)
         nets = [net for bits in netlist.inputs.values() for net in bits]
         bit = {net: 1 << place for place, net in enumerate(nets)}
@@ -47,9 +47,8 @@ class Stimulus:
         self._released = sum(bit[net] for net, level in roles.resets.items() if not level)
         self._width, self._reset_cycles = len(nets), reset_cycles if roles.resets else 0
         size = 1 + self._width + gates(netlist)
-        self.steps = self._steps(
-            self._vectors(min(max(_GATE_CYCLES // size, _FEWEST_CYCLES), _MOST_CYCLES), legal)
-        )
+        cycles = min(max(_GATE_CYCLES // size, _FEWEST_CYCLES), _MOST_CYCLES)
+        self.steps = self._steps(self._vectors(cycles, assumptions))
 
     def values(self, inputs: int) -> dict[str, int]:
         return {name: inputs >> at.start & (1 << len(at)) - 1 for name, at in self._fields.items()}
@@ -67,7 +66,7 @@ class Stimulus:
             )
         return "\n".join([*rows, ""])
 
-    def _vectors(self, count: int, legal: Legal) -> list[int]:
+    def _vectors(self, count: int, assumptions: Assumptions | None) -> list[int]:
         """One for each cycle, with the clocks low. A cycle for which nothing legal turns up is left out."""
         rng, resets = self._rng, list[int]()
         while len(resets) < count + self._reset_cycles:
@@ -75,19 +74,20 @@ class Stimulus:
             resets += [self._released ^ self._resets] * asserted + [self._released] * _SPELL
         biases = [{n: rng.choice([0.06, 0.5, 0.5, 0.94]) for n in self._fields} for _ in resets[::_SPELL]]
         free = ~(self._resets | sum(self._clocks))
+
+        def draw(cycle: int, known: list[int]) -> int:
+            return self._near(known, self._draw(biases[cycle // _SPELL])) & free | resets[cycle]
+
+        if not assumptions:
+            return [draw(cycle, []) for cycle in range(len(resets))]
+        example = sum(value << self._fields[name].start for name, value in assumptions.example.items())
         found: dict[int, int] = {}
         for attempt in range(_REDRAWS):
-            known = list(found.values())
-            drawn = {
-                cycle: self._near(known, self._draw(biases[cycle // _SPELL])) & free | level
-                for cycle, level in enumerate(resets)
-                if cycle not in found
-            }
-            kept = legal([self.values(vector) for vector in drawn.values()])
+            known = [*found.values(), example] if attempt else []
             stale = set(known) if attempt < _REDRAWS // 2 else set()  # Copies would crowd out the rest.
+            drawn = {cycle: draw(cycle, known) for cycle in range(len(resets)) if cycle not in found}
+            kept = assumptions.kept_by([self.values(vector) for vector in drawn.values()])
             found.update(p for p, keep in zip(drawn.items(), kept, strict=True) if keep and p[1] not in stale)
-            if len(found) == len(resets):
-                break
         return [found[cycle] for cycle in sorted(found)]
 
     def _draw(self, biases: Mapping[str, float]) -> int:
