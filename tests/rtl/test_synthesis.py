@@ -157,12 +157,25 @@ def test_registers_memories_and_latches_count_in_the_area(tools, liberty):
 
 
 def test_a_black_box_stays_and_is_named(tools):
-    text = """module m(input [1:0] a, output y); wire t; macro box(.i(a[0] ^ a[1]), .o(t)); assign y = !t; endmodule
+    text = """module m(input [1:0] a, output y);
+        wire t; macro box(.i(a[0] ^ a[1]), .o(t)); assign y = !t;
+    endmodule
     (* blackbox *) module macro(input i, output o); endmodule"""
     figures = measure(tools, text)
     assert figures.black_boxes == ("macro",)
     assert len(figures.cells) == 3
     assert re.search(r"macro\s+box", figures.netlist)
+
+
+def test_a_tri_state_driver_stays_and_an_asynchronous_load_is_mapped(tools):
+    text = """module m(input clk, load, v, d, drive, output y);
+        reg q;
+        always @(posedge clk or posedge load) if (load) q <= v; else q <= d;
+        assign y = drive ? q : 1'bz;
+    endmodule"""
+    figures = measure(tools, text)
+    assert figures.black_boxes == ("$_TBUF_",)
+    assert figures.cells["DFFRS_X1"] == 1
 
 
 def test_a_loop_is_rejected(tools):
@@ -264,3 +277,26 @@ def test_recipes_that_fail_are_skipped(tools, tmp_path):
     assert "default/brent-kung/delay-map" in found.skipped
     assert "failed" in found.scope
     assert found[0].area > 0
+
+
+@pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")
+def test_a_simulator_runs_the_netlist_on_the_librarys_models(tools, tmp_path, liberty):
+    """The total starts at 5, and gains the stored 3 in each of four cycles."""
+    bench = """module bench;
+        reg clk = 0, rst_n = 1, at = 0;
+        wire [5:0] total;
+        clocked dut(.clk(clk), .rst_n(rst_n), .write(1'b1), .a(4'd3), .at(at), .total(total), .y());
+        initial begin
+            #1 rst_n = 0;
+            repeat (4) begin #1 clk = !clk; #1 at = at ^ clk; end
+            rst_n = 1;
+            repeat (8) #1 clk = !clk;
+            $display("total=%0d", total);
+        end
+    endmodule"""
+    flow = make_flow(liberty)
+    (tmp_path / "all.v").write_text(
+        "\n".join([bench, measure(tools, CLOCKED, flow=flow).netlist, flow.library.models])
+    )
+    subprocess.run(["iverilog", "-g2005", "-s", "bench", "all.v"], cwd=tmp_path, check=True)
+    assert b"total=17" in subprocess.check_output(["vvp", "a.out"], cwd=tmp_path)

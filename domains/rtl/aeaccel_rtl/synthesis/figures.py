@@ -34,7 +34,8 @@ class Figures:
     netlist: str = field(repr=False)
     """Structural Verilog, with the source's top module and ports."""
     black_boxes: tuple[str, ...] = ()
-    """The modules that stay as they are. Paths end at them, and only the library's own have an area."""
+    """What stays as it is: modules with no body, and tri-state drivers as `$_TBUF_`. Paths end at them, and
+    only the library's own cells have an area."""
     clocks: tuple[str, ...] = ()
     """The inputs that clock its registers."""
 

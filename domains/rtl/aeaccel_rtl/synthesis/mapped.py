@@ -84,7 +84,7 @@ def read_mapped(netlist: Netlist, library: Library) -> Mapped:
             nets = dict.fromkeys(kind.inputs, 0)
             nets |= {pin: max(bits[0], 0) for pin, bits in {**cell.inputs, **cell.outputs}.items() if bits}
             (registers if kind.state else gates).append(Instance(kind, nets))
-        elif re.match(r"\$(?!paramod)", cell.type):
+        elif re.match(r"\$(?!paramod|_TBUF_)", cell.type):
             raise rejected(f"library {library.name} has no cell for a {cell.type} {cell.source}".rstrip())
         else:
             starts |= {f"{cell.name}.{pin}": bits for pin, bits in cell.outputs.items()}

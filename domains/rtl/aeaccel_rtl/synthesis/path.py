@@ -60,7 +60,7 @@ def describe_path(mapped: Mapped, timing: Timing, signatures: Signatures) -> str
     points: dict[str, str] = {}
     for step in steps:
         if label := name(step.net) or (step.cell if step is steps[0] else ""):
-            points[label.lstrip("~")] = f"{label} {step.arrival:.2f}"
+            points[label.lstrip("~") if points else "the start"] = f"{label} {step.arrival:.2f}"
     if register := timing.register:
         labels = (name(register.nets[pin]) for pin in register.cell.outputs if pin in register.nets)
         points[""] = f"register {max(labels, default='') or register.cell.name} {timing.delay:.2f}"

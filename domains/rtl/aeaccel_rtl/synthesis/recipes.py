@@ -77,7 +77,7 @@ class Recipe:
 
     @classmethod
     def parse(cls, name: str) -> Recipe:
-        parts, axes = name.split("/"), (FRONTS, ADDERS, SCRIPTS)
+        parts, axes = name.split("/"), (list(FRONTS), list(ADDERS), list(SCRIPTS))
         if len(parts) != len(axes) or any(part not in axis for part, axis in zip(parts, axes, strict=True)):
             fronts, adders, scripts = map(", ".join, axes)
             raise InputError(
@@ -115,6 +115,7 @@ def cell_commands(script: str, order: int, registers: str, gates: str, then: str
     if script == STOCK:
         commands += ["abc", "opt -fast"]
     if registers:
-        commands.append(f"dfflibmap {registers}")
+        # Alone, dfflibmap passes over flip-flops with an asynchronous load.
+        commands += ["dfflegalize -cell $_DFFSR_PPP_ 01 t:$_ALDFF*", f"dfflibmap {registers}"]
     inline = (SCRIPTS[script] + then).replace("; ", ";").replace(" ", ",")
     return [*commands, f"abc {gates} -constr {CONSTRAINTS_FILE} -script +{inline}", "opt_clean"]

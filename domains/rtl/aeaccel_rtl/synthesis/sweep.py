@@ -59,7 +59,7 @@ class Sweeper:
         self._digests: set[str] = set()
         self._gates: dict[Structure, int] = {}
         self._suited = _SUITED[goal.objective]
-        self._screen = self._suited[:1]
+        self._screen: tuple[str, ...] = self._suited[:1]
         if goal.max_delay:
             self._screen = tuple(dict.fromkeys((*self._screen, "balanced", "delay-map")))
 
