@@ -81,12 +81,17 @@ class Aig:
         return seen - {0}
 
     def extract(self, literals: Iterable[int], stop: Container[int] = ()) -> tuple[Aig, dict[int, int]]:
-        """A graph of just their cone, in which the nodes of `stop` are inputs, and each literal's image."""
+        """A graph of just their cone, and each literal's image. Its inputs, `stop` among them, come first."""
         part, image = Aig(), {FALSE: FALSE, TRUE: TRUE}
-        for node in sorted(self.cone(literals, stop)):
-            pair = self.fanins[node]
-            new = part.and_(image[pair[0]], image[pair[1]]) if pair and node not in stop else part.input()
-            image[2 * node], image[2 * node + 1] = new, new ^ 1
+        nodes = sorted(self.cone(literals, stop))
+        for node in nodes:
+            if not self.fanins[node] or node in stop:
+                image[2 * node] = new = part.input()
+                image[2 * node + 1] = new ^ 1
+        for node in nodes:
+            if (pair := self.fanins[node]) and node not in stop:
+                image[2 * node] = new = part.and_(image[pair[0]], image[pair[1]])
+                image[2 * node + 1] = new ^ 1
         return part, image
 
     def copy(self, target: Aig, replace: Mapping[int, int], count: int | None = None) -> list[int]:

@@ -136,12 +136,24 @@ def _negate(aig: Aig, bits: Bits, when: int) -> Bits:
 
 def _multiply(aig: Aig, a: Bits, b: Bits) -> Bits:
     a, b = sorted((a, b), reverse=True)  # So that a * b and b * a are the same gates.
+    for signed in (False, True):
+        size = _significant(a, signed) + _significant(b, signed)
+        if size < len(a):
+            return extend(_multiply(aig, a[:size], b[:size]), len(a), signed)
     total = (FALSE,) * len(a)
     for shift, bit in enumerate(b):
         if bit != FALSE:
             row = tuple(aig.and_(bit, x) for x in a[: len(a) - shift])
             total = total[:shift] + add(aig, total[shift:], row)
     return total
+
+
+def _significant(bits: Bits, signed: bool) -> int:
+    """How many bits are left without those that extend them."""
+    size = len(bits)
+    while size > 1 and bits[size - 1] == (bits[size - 2] if signed else FALSE):
+        size -= 1
+    return size
 
 
 def _divide(aig: Aig, a: Bits, b: Bits, signed: bool) -> tuple[Bits, Bits]:

@@ -14,9 +14,9 @@ from typing import Literal
 
 from aeaccel_rtl.aig import FALSE, TRUE
 from aeaccel_rtl.netlist import Netlist
-from aeaccel_rtl.proof.combinational import vectors as stimuli
 from aeaccel_rtl.proof.combinational.decide import Decider
 from aeaccel_rtl.proof.combinational.miter import Miter, Pattern, Unknowns, build_miter
+from aeaccel_rtl.proof.combinational.vectors import simulate
 
 MAX_SETTINGS = 16
 _DONT_CARES = ", with the reference's x bits as don't-cares"
@@ -50,10 +50,11 @@ def compare(
     plain, unknowns = build_miter(reference, candidate, care)
     miter, relaxed = plain, bool(unknowns.reference and unknowns.candidate)
     for attempt in range(MAX_SETTINGS):
-        values = stimuli.simulate(miter, vectors) if miter.open_goals else []
-        marks = stimuli.failing(miter, values)
-        found = stimuli.pattern_at(miter, values, marks) if marks else decider.decide(miter)
-        method = "simulation" if marks else ", ".join(decider.methods) or "structural hashing"
+        values = simulate(miter.aig, miter.ports, vectors) if vectors else miter.values
+        first, failures = miter.first_failure(values)
+        decider.methods.clear()
+        found = decider.decide(miter) if first is None else first
+        method = ", ".join(decider.methods) or ("structural hashing" if found is True else "simulation")
         if found is True:
             return Comparison("proved", method + _DONT_CARES * relaxed)
         if found is False:
@@ -66,7 +67,7 @@ def compare(
         bit, settings = _excuses(plain, unknowns, found, wrong, decider)
         if bit is not None:
             counted = values[miter.care].bit_count()
-            passed = 1 - marks.bit_count() / counted if marks else 1 - 1 / (counted + 2)
+            passed = 1 - failures / counted if failures else 1 - 1 / (counted + 2)
             return replace(_refutation(plain, care, replayed, bit), method=method, passed=passed)
         if not settings:
             break
@@ -87,7 +88,7 @@ def _excuses(
     agrees = {at: held.reference.outputs[at] ^ values[miter.candidate.outputs[at]] ^ 1 for at in wrong}
     settings: list[Pattern] = []
     for at in sorted(wrong, key=agrees.__getitem__):
-        found = FALSE != agrees[at] and decider.decide(held.only(agrees[at]))
+        found = agrees[at] != FALSE and decider.decide(held.only(agrees[at]))
         if found is True or agrees[at] == FALSE:
             return at, []
         if found is not False:

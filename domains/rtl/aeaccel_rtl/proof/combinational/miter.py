@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 
 from aeaccel_rtl.aig import FALSE, TRUE, Aig
 from aeaccel_rtl.blast import Blaster
 from aeaccel_rtl.netlist import Bits, Netlist
+from aeaccel_rtl.proof.combinational import vectors
 
 Pattern = frozenset[int]
 """The inputs that are 1, by their places in `Aig.inputs`. Rewriting a miter keeps those places."""
@@ -41,6 +43,17 @@ class Miter:
     def open_goals(self) -> list[int]:
         return sorted(set(self.goals) - {FALSE})
 
+    @cached_property
+    def values(self) -> list[int]:
+        """Every literal on the same seeded vectors."""
+        return vectors.simulate(self.aig, self.ports)
+
+    def first_failure(self, values: list[int]) -> tuple[Pattern | None, int]:
+        """The first of some simulated vectors that makes a goal 1, and how many do."""
+        marks = reduce(or_, (values[goal] for goal in self.open_goals), 0)
+        ones = (place for place, literal in enumerate(self.aig.inputs) if values[literal] & marks & -marks)
+        return frozenset(ones) if marks else None, marks.bit_count()
+
     def rewritten(self, literals: Mapping[int, int]) -> Miter:
         """With earlier literals, or constants, in place of some nodes."""
         aig = Aig()
@@ -53,6 +66,10 @@ class Miter:
 
     def evaluate(self, pattern: Pattern) -> list[int]:
         return self.aig.simulate({self.aig.inputs[place]: 1 for place in pattern}, 1)
+
+    def fails(self, pattern: Pattern) -> bool:
+        values = self.evaluate(pattern)
+        return any(values[goal] for goal in self.open_goals)
 
 
 @dataclass(frozen=True)

@@ -5,28 +5,31 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Mapping, Sequence
 
+from aeaccel_rtl.aig import Aig
 from aeaccel_rtl.netlist import Bits
-from aeaccel_rtl.proof.combinational.miter import Miter, Pattern
 
 _SHARE = 256
 COUNT = 4 * _SHARE
 """A quarter each: uniform bits, biased bits, corners, and a mixture of these among the ports."""
 
 
-def simulate(miter: Miter, saved: Sequence[Mapping[str, int]] = ()) -> list[int]:
-    """Every literal's values on the saved vectors, in the low bits, and on COUNT seeded ones."""
+def simulate(aig: Aig, ports: Mapping[str, Bits], saved: Sequence[Mapping[str, int]] = ()) -> list[int]:
+    """Every literal's values on the saved vectors, in the low bits, and on COUNT seeded ones.
+
+    `ports` holds places in `aig.inputs`.
+    """
     rng = random.Random(0)
-    columns = [rng.getrandbits(COUNT) for _ in miter.aig.inputs]
-    common = columns[: max(map(len, miter.ports.values()), default=0)]
-    for places in miter.ports.values():
+    columns = [rng.getrandbits(COUNT) for _ in aig.inputs]
+    common = columns[: max(map(len, ports.values()), default=0)]
+    for places in ports.values():
         for place, column in zip(places, _port(places, common, rng), strict=True):
             columns[place] = column
     columns = [column << len(saved) for column in columns]
     for at, vector in enumerate(saved):
-        for name, places in miter.ports.items():
+        for name, places in ports.items():
             for bit, place in enumerate(places):
                 columns[place] |= (vector.get(name, 0) >> bit & 1) << at
-    return miter.aig.simulate(dict(zip(miter.aig.inputs, columns, strict=True)), COUNT + len(saved))
+    return aig.simulate(dict(zip(aig.inputs, columns, strict=True)), COUNT + len(saved))
 
 
 def _port(places: Bits, common: list[int], rng: random.Random) -> Iterator[int]:
@@ -45,16 +48,3 @@ def _port(places: Bits, common: list[int], rng: random.Random) -> Iterator[int]:
         run ^= noise(1) if bit in (1, len(places) - 1) else noise(3) & ~steady
         sparse = noise(3) ^ dense
         yield uniform & noise() | biased & sparse | corner & run | copied & (common[bit] ^ noise(5))
-
-
-def pattern_at(miter: Miter, values: Sequence[int], failing: int) -> Pattern:
-    """The first of the vectors that `failing` marks."""
-    first = failing & -failing
-    return frozenset(place for place, literal in enumerate(miter.aig.inputs) if values[literal] & first)
-
-
-def failing(miter: Miter, values: Sequence[int]) -> int:
-    marks = 0
-    for goal in miter.open_goals:
-        marks |= values[goal]
-    return marks

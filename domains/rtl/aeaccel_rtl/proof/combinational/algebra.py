@@ -1,0 +1,149 @@
+"""The algebraic prover. It proves words of the two sides equal, from the inputs on, and makes them one.
+
+A word's polynomial is read off one side's word-level cells. Simulation finds the gates of the other side that
+should compute it, and backward rewriting proves that they do. Logic that reads both is then often the same.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from aeaccel_rtl.aig import FALSE, TRUE
+from aeaccel_rtl.netlist import Bits
+from aeaccel_rtl.proof.combinational import cec, forms, identity
+from aeaccel_rtl.proof.combinational.forms import Form
+from aeaccel_rtl.proof.combinational.miter import Miter, Pattern
+from aeaccel_rtl.proof.combinational.readings import Reading, read_word
+from aeaccel_rtl.proof.combinational.words import Match, View, sums_of
+
+MAX_WIDTH = 256
+_LEAST_PORT = 4
+
+
+class Algebra:
+    def __init__(self, miter: Miter, deadline: float) -> None:
+        self._deadline = deadline
+        self.merged = False
+        self.suspects: list[Pattern] = []
+        """Inputs on which two words may differ."""
+        self._equal: dict[int, int] = {}
+        """By node, the earlier literal that it was proved to equal, until the miter is rewritten."""
+        self._use(miter)
+
+    def run(self) -> Miter:
+        for side in (0, 1):
+            if self._miter.open_goals:
+                self._sweep(side, [cell.y for cell in sums_of(self._views[side].side)])
+        ports = self._miter.reference.netlist.outputs.values()
+        self._sweep(0, [nets for nets in ports if len(nets) >= _LEAST_PORT], from_gates=True)
+        return self._miter
+
+    def _use(self, miter: Miter) -> None:
+        self._miter, self._equal = miter, {}
+        self._views = View(miter, miter.reference), View(miter, miter.candidate)
+
+    def _sweep(self, side: int, words: list[Bits], from_gates: bool = False) -> None:
+        """In rounds. A word waits for the next if it reads one that was merged in this."""
+        while words and self._miter.open_goals:
+            waiting, ours, theirs = [], self._views[side], self._views[1 - side]
+            changed: set[int] = set()
+            for nets in words:
+                match = ours.match(nets, theirs) if time.monotonic() < self._deadline else None
+                if not match or len(match.nets) > MAX_WIDTH:
+                    continue
+                if changed and not changed.isdisjoint(self._miter.aig.cone(filter(None, match.ours))):
+                    waiting.append(nets)
+                    continue
+                before = len(self._equal)
+                proved = self._prove(ours, theirs, match, from_gates)
+                if len(self._equal) > before:
+                    changed |= {bit >> 1 for bit in match.ours if bit} - theirs.nodes
+                    waiting += [] if proved else [nets]  # Its operands were merged.
+            if not self._equal:
+                return
+            self.merged, words = True, waiting
+            self._use(self._miter.rewritten(self._equal))
+
+    def _prove(self, ours: View, theirs: View, match: Match, from_gates: bool) -> bool:
+        aig, values = self._miter.aig, self._miter.values
+        size, signed = _without_extension(match.theirs)
+        bits, others = match.ours[:size], match.theirs[:size]
+        cone = aig.cone(filter(None, others))
+        spare = [bit for bit, other in zip(bits, others, strict=True) if other is None and bit]
+        word_level = cache(lambda: self._word_level(theirs, match.wire[:size], others))
+        readings = read_word(ours.side, match.nets, cone, size)
+        tried = []
+        for reading in self._from_gates(ours, bits) if from_gates else readings:
+            expected = forms.evaluate(reading.form, values, size)
+            if any(bit is not None and values[bit] != own for bit, own in zip(bits, expected, strict=True)):
+                continue
+            word = identity.Gates(aig, others, theirs.hints(expected), spare)
+            if reading.form in word_level() or self._computes(word, reading.form, cone):
+                self._merge(match.ours, match.theirs if reading.fits(size, signed) else others)
+                return True
+            tried.append(reading.form)
+        any(self._merge_operands(form, cone) for form in tried)
+        return False
+
+    def _from_gates(self, view: View, bits: Sequence[int | None]) -> Iterator[Reading]:
+        """Where neither side has word-level cells, rewriting finds the polynomial too."""
+        if None not in bits:
+            hints = view.hints([self._miter.values[bit or FALSE] for bit in bits])
+            form = identity.polynomial_of(identity.Gates(self._miter.aig, bits, hints), self._deadline)
+            if form is not None:
+                yield Reading(form)
+
+    def _word_level(self, view: View, nets: Bits, bits: Sequence[int | None]) -> list[Form]:
+        """The polynomials of the other side's word, if it too is made of word-level cells."""
+        if None in bits or [view.side.literals.get(net) for net in nets] != bits:
+            return []
+        shared = self._views[0].nodes & self._views[1].nodes
+        return [reading.form for reading in read_word(view.side, nets, shared, len(nets))]
+
+    def _computes(self, word: identity.Gates, form: Form, cone: set[int]) -> bool:
+        if not word.spare and not forms.nodes_of(form) <= cone:
+            return False
+        rest = identity.difference(word, form, self._deadline)
+        if rest:
+            # With only the literals of a shortest product set to 1, no other product counts.
+            places = {literal: place for place, literal in enumerate(self._miter.aig.inputs)}
+            self.suspects.append(frozenset(places[bit] for bit in min(rest, key=len) if bit in places))
+        return rest == {}
+
+    def _merge_operands(self, form: Form, cone: set[int]) -> bool:
+        """Operand bits that the other side makes in another way must be proved equal first."""
+        values = self._miter.values
+        missing = [2 * node for node in forms.nodes_of(form) - cone]
+        nodes = sorted(cone | {0}, reverse=True)
+        signals = {values[literal]: literal for node in nodes for literal in (2 * node, 2 * node + 1)}
+        if not missing or any(values[bit] not in signals for bit in missing):
+            return False
+        others = [signals[values[bit]] for bit in missing]
+        part, image = self._miter.aig.extract([*missing, *others])
+        goals = [part.xor(image[x], image[y]) for x, y in zip(missing, others, strict=True)]
+        if cec.satisfy(part, goals, (self._deadline - time.monotonic()) / 8) is not True:
+            return False
+        self._merge(missing, others)
+        return True
+
+    def _merge(self, bits: Sequence[int | None], others: Sequence[int | None]) -> None:
+        for bit, other in zip(bits, others, strict=False):
+            if bit is not None and other is not None:
+                low, high = sorted((self._root(bit), self._root(other)))
+                if low >> 1 != high >> 1:
+                    self._equal[high >> 1] = low ^ high & TRUE
+
+    def _root(self, literal: int) -> int:
+        while literal >> 1 in self._equal:
+            literal = self._equal[literal >> 1] ^ literal & TRUE
+        return literal
+
+
+def _without_extension(bits: Sequence[int | None]) -> tuple[int, bool]:
+    """How many bits are left without the zeros or the copies of a sign on top, and whether it is a sign."""
+    size, signed = len(bits), bits[-1] != FALSE
+    while size > 1 and bits[size - 1] == (bits[size - 2] if signed else FALSE):
+        size -= 1
+    return size, signed
