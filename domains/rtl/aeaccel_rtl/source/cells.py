@@ -61,6 +61,8 @@ def narrowed(cell: Cell, columns: Iterable[int]) -> Cell:
         inputs = {port: pick(extend(bits, len(y), cell.signed)) for port, bits in inputs.items()}
     elif cell.type in CHOICES or cell.type in REGISTERS:
         inputs |= {port: pick(inputs[port]) for port in ("A", "B", "D", "AD") if port in inputs}
+    elif cell.type == READ:
+        cell = replace(cell, parameters={**cell.parameters, "COLUMNS": " ".join(map(str, chosen))})
     elif cell.type in UPWARD or cell.type in _WIDE:
         ports = ["A"] if "sh" in cell.type else list(inputs)
         size = chosen[-1] + 1 if cell.type in UPWARD else max(len(y), *(len(inputs[port]) for port in ports))

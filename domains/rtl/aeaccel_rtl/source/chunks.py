@@ -54,7 +54,7 @@ def _chunk(parsed: Parsed, span: Span, text: str, items: Sequence[Item]) -> Chun
 
 
 def _assigns_port(parsed: Parsed, item: Item) -> bool:
-    assigns = any(value < end - 1 for _, _, value, end in item.declarators)
+    assigns = any(value < end for _, _, value, end in item.declarators)
     return assigns and not parsed.ports.isdisjoint(item.declares)
 
 
@@ -64,6 +64,6 @@ def _split(parsed: Parsed, item: Item, start: int, stop: int) -> Iterator[Chunk]
     bare = text[start : item.start] + item.declaration(text, bare=True) + text[item.end : stop]
     yield _chunk(parsed, span, bare, [item._replace(mentions=tuple(token[0] for token in code(bare)))])
     for _, first, value, last in item.declarators:
-        if value < last - 1:
+        if value < last:
             assignment = item._replace(kind="logic", declares=())
             yield _chunk(parsed, span, f"  assign {text[first:last]};\n", [assignment])

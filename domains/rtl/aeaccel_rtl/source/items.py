@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from aeaccel_rtl.source.lexing import edited
 
+INDEX = "[ ]"
 Kind = Literal["header", "signal", "function", "definition", "logic", "mixed", "hidden"]
 """
 header: a port, a parameter, or something else that no generate block may hold.
@@ -71,8 +72,8 @@ class Signal(NamedTuple):
     width: int
     words: tuple[Word, ...]
     """The widest first. Empty if its type is one that we cannot write."""
-    first: int | None
-    """The lowest index, if it could be a memory. Its first word is then that element."""
+    element: tuple[Word, ...]
+    """The words of any one element, if it could be a memory. `INDEX` stands for the address."""
 
 
 class Chunk(NamedTuple):

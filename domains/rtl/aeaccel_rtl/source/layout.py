@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from aeaccel_rtl.source.shipping import Shipper
 
 MAX_CONTEXT = 30_000
-"""The other files join the program, for a language model to read, if they hold at most this many characters."""
+"""The other files join the program, for a model to read, if they hold at most this many characters."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def read_layout(tools: Tools, circuit: Circuit) -> Layout:
         [Item(*item) for item in found["items"]],
         [Effects(*effect) for effect in found["effects"]],
         [
-            Signal(*signal[:3], tuple(Word(*word) for word in signal[3]), signal[4])
+            Signal(*signal[:3], *(tuple(Word(*word) for word in words) for words in signal[3:]))
             for signal in found["signals"]
         ],
         blocks[:-1],

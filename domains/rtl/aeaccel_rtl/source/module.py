@@ -112,7 +112,12 @@ class Module:
         group.items.append(item)
         group.drives.update(does.drives)
         group.initialises.update(does.initialises)
-        group.mentions.update(item.mentions)
+        waiting = list(item.mentions)
+        while waiting:  # It reads all that its functions read.
+            if (name := waiting.pop()) not in group.mentions:
+                group.mentions.add(name)
+                called = (found for found in self.declarations.get(name, ()) if found.kind == "function")
+                waiting += [inner for found in called for inner in found.mentions]
         removable = item.kind in ("logic", "function") or bool(item.declarators)
         group.fixed |= does.doubtful or not removable or not self.editable(item)
 
@@ -128,6 +133,7 @@ class Module:
         self.idle = [group for group in self.groups if group not in live]
         watched = set().union(*(group.mentions - group.initialises for group in self.idle))
         for group in self._live:
+            group.fixed |= not group.initialises <= group.drives
             for name in group.drives:
                 signal, bits = self.signals[name], self.bits[name]
                 partial = any(net == X or (net > ONE and not self.defined(net)) for net in bits)
@@ -214,11 +220,11 @@ class Module:
             return writable(cell) and all(self._shared.isdisjoint(bits) for bits in cell.outputs.values())
         keeper, signal = self.keeper(cell), self.signals.get(cell.name)
         if not signal:
-            return bool(keeper) and writable(cell) and not cell.parameters["INIT"].strip("x")
-        plain = (
-            signal.first is not None and bool(signal.words) and signal.words[0].width == cell.number("WIDTH")
-        )
-        return plain and writable(cell) and not (keeper and cell.name in keeper.initialises)
+            unusual = cell.parameters["INIT"].strip("x") or cell.number("OFFSET") >> 31
+            return bool(keeper) and writable(cell) and not unusual
+        width = max((word.offset + word.width for word in signal.element), default=0)
+        initialised = keeper and cell.name in keeper.initialises
+        return width == cell.number("WIDTH") and writable(cell) and not initialised
 
 
 def _results(cells: Iterable[Cell]) -> Iterator[int]:

@@ -121,9 +121,7 @@ class Parsed:
         found = [self._item(span, part) for span, part in zip(spans, parts, strict=True)]
         known = self.ports.union(*(item.declares for item in found), names(str(self.top.header)))
         for (_, first), (last, _) in pairwise([(0, start), *spans, (end, 0)]):
-            tokens = code(self.text, first, last)
-            if tokens := [token for token in tokens if token[0] not in ("generate", "endgenerate")]:
-                found.append(self._hidden(tokens[0].start(), tokens[-1].end(), known))
+            found += [self._hidden(*span, known) for span in _stretches(code(self.text, first, last))]
         return sorted(found)
 
     def _hidden(self, start: int, end: int, known: set[str]) -> Item:
@@ -148,17 +146,33 @@ class Parsed:
         listed = member.identifiers if member.kind == SyntaxKind.GenvarDeclaration else member.declarators
         for node in list(listed)[::2]:
             start, end = self.span(node)
-            value = end
+            value = end = self._spaced(end)
             if member.kind == SyntaxKind.NetDeclaration and node.initializer:
-                value = start + len(self.text[start : self.span(node.initializer)[0]].rstrip())
-                value += self.text[start] == "\\"  # An escaped name needs its space.
-            elif self.text[start] == "\\" and self.text[end].isspace():
-                value = end = end + 1
+                value = self._spaced(start + len(self.text[start : self.span(node.initializer)[0]].rstrip()))
             if not previous < start < value <= end < span[1] or conditionals(self.text, *span):
                 return ()
             found.append((node.getFirstToken().valueText, start, value, end))
             previous = end
         return tuple(found)
+
+    def _spaced(self, end: int) -> int:
+        """An escaped name needs the space after it."""
+        return end + bool(re.search(r"\\\S+$", self.text[self.text.rfind("\n", 0, end) + 1 : end]))
+
+
+def _stretches(tokens: list[re.Match[str]]) -> Iterator[Span]:
+    """Each directive stands apart, so that none joins the next when an item between them goes."""
+    run: list[re.Match[str]] = []
+    for token in (*tokens, None):
+        apart = not token or token[0].startswith(("`if", "`endif", "`define", "`undef", "`include"))
+        if token and not apart and token[0] not in ("generate", "endgenerate"):
+            run.append(token)
+            continue
+        if run:
+            yield run[0].start(), run[-1].end()
+        if token and apart:
+            yield token.span()
+        run = []
 
 
 def _members(scope: Any) -> Iterator[Any]:

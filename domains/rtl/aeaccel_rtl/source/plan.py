@@ -50,15 +50,14 @@ class Plan:
         return {cell: narrowed(self._form(cell), columns) for cell, columns in self._columns.items()}
 
     def resolve(self, net: int) -> int:
-        """Past the choices that have a don't-care on one side. Any other don't-care is zero."""
+        """Past the choices that are none. A don't-care that no choice absorbs is zero."""
         while net > ONE and net not in self.patched and net in self.module.drivers:
             cell, at = self.module.drivers[net]
             if at and is_test(cell):
                 return ZERO
-            sides = (cell.inputs["A"], cell.inputs["B"]) if cell.type == "$mux" else ()
-            if not any(side[at] == X and set(side) == {X} for side in sides) or self._name(net):
+            if cell.type != "$mux" or (inner := _passed(cell, at)) is None or self._name(net):
                 return net
-            net = max(side[at] for side in sides)
+            net = inner
         return net if net == ONE or self.module.defined(net) else ZERO
 
     def _keep(self, group: Group) -> None:
@@ -157,6 +156,16 @@ class Plan:
     def _test(self, net: int) -> Cell | None:
         found = None if net in self.patched else self.module.drivers.get(net)
         return found[0] if found and result(found[0])[0] == net else None
+
+
+def _passed(mux: Cell, at: int) -> int | None:
+    """The net that a multiplexer only hands on: the side that matters, or as a mask its select."""
+    zero, one = mux.inputs["A"], mux.inputs["B"]
+    if any(side[at] == X and set(side) == {X} for side in (zero, one)):
+        return max(zero[at], one[at])
+    if all(net == ZERO for net in zero) and all(net == ONE for net in one):
+        return mux.inputs["S"][0]
+    return None
 
 
 def make_plan(

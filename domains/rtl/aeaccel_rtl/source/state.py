@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell
 from aeaccel_rtl.source.cells import UNUSED, WRITE, number, result, significant
-from aeaccel_rtl.source.naming import Places, Vector, declared, plain_name, runs, vectors
+from aeaccel_rtl.source.items import INDEX
+from aeaccel_rtl.source.naming import Places, Vector, concatenation, declared, plain_name, runs, vectors
 from aeaccel_rtl.source.operators import UNARY, Expression, Spell
 from aeaccel_rtl.source.plan import Plan
 
 MAX_BRANCHES = 24
 """The depth to which a register's multiplexers become `if` statements."""
+_FIRST = ONE + 1
 
 
 class State:
@@ -139,24 +141,34 @@ class State:
             return _conditional(f"!{select.within(UNARY)}", zero, [])
         return [] if d == q else [self._store(q, d)]
 
-    def _store(self, q: Bits, d: Bits) -> str:
-        parts = list(self._homes.runs(q))
+    def _store(self, q: Bits, d: Bits, places: Places | None = None) -> str:
+        parts = list((places or self._homes).runs(q))
         texts, value = [vector.part(low, size).text for vector, low, size in parts], self._spell(d).text
         if len(parts) > 1:
             return f"{{{', '.join(reversed(texts))}}} <= {value};"
         return f"{texts[0]} <= {parts[0][0].typed(value, len(q))};"
 
     def read(self, cell: Cell) -> Expression:
-        return self._element(cell, cell.inputs["A"]).part(0, cell.number("WIDTH"))
+        element = self._element(cell, cell.inputs["A"])
 
-    def _element(self, cell: Cell, address: Bits) -> Vector:
-        """Yosys's addresses are the source's indices."""
-        value, width = number(address), cell.number("WIDTH")
-        index = self._spell(significant(address)).cast(False).text if value is None else value
+        def piece(bits: Bits, start: int) -> tuple[Expression, int]:
+            vector, low, size = next(element.runs(bits[start:]))
+            return vector.part(low, size), size
+
+        return concatenation(tuple(_FIRST + int(at) for at in cell.parameters["COLUMNS"].split()), piece)
+
+    def _element(self, cell: Cell, address: Bits) -> Places:
+        """Its bits pass for the nets from `_FIRST` on. Yosys's addresses are the source's indices."""
+        value, found = number(address), Places()
+        index = f"[{self._spell(significant(address)).cast(False).text if value is None else value}]"
+        bits = tuple(range(_FIRST, _FIRST + cell.number("WIDTH")))
         if cell.name in self._arrays:
-            return Vector.plain(f"{self._arrays[cell.name]}[{index}]", (UNUSED,) * width)
-        word = self._module.signals[cell.name].words[0]
-        return Vector(word._replace(text=f"{word.text.rpartition('[')[0]}[{index}]"), ())
+            found.add(Vector.plain(self._arrays[cell.name] + index, bits))
+        else:
+            for word in self._module.signals[cell.name].element:
+                own = bits[word.offset : word.offset + word.width]
+                found.add(Vector(word._replace(text=word.text.replace(INDEX, index)), own))
+        return found
 
     def _writes(self, cell: Cell) -> Iterator[list[str]]:
         """In the order of the ports, as the later one wins."""
@@ -165,7 +177,8 @@ class State:
             element = self._element(cell, pins["WR_ADDR"][port * size : (port + 1) * size])
             enables, data = (pins[pin][port * width : (port + 1) * width] for pin in ("WR_EN", "WR_DATA"))
             for low, count in runs([net if net > ZERO else None for net in enables]):
-                store = [f"{element.part(low, count).text} <= {self._spell(data[low : low + count]).text};"]
+                columns = tuple(range(_FIRST + low, _FIRST + low + count))
+                store = [self._store(columns, data[low : low + count], element)]
                 enable = enables[low : low + 1]
                 yield store if enable == (ONE,) else _conditional(self._spell(enable).text, store, [])
 

@@ -31,7 +31,9 @@ def survey(design: Design) -> dict[str, Any]:
         "frame": tuple(frame),
         "items": [tuple(item) for item in items],
         "effects": [tuple(effect) for effect in effects(parsed, body, items)],
-        "signals": [(*signal[:3], [tuple(word) for word in signal.words], signal.first) for signal in found],
+        "signals": [
+            (*signal[:3], *([tuple(word) for word in words] for words in signal[3:])) for signal in found
+        ],
         "implicit": [symbol.name for symbol in body if getattr(symbol, "isImplicit", False)],
         "chunks": [tuple(chunk) for chunk in pieces],
         "place": place,

@@ -10,7 +10,7 @@ from typing import Any
 
 from pyslang.ast import ExpressionKind, ProceduralBlockKind, StatementKind, SymbolKind, VisitAction
 
-from aeaccel_rtl.source.items import Effects, Item, Signal, Word
+from aeaccel_rtl.source.items import INDEX, Effects, Item, Signal, Word
 from aeaccel_rtl.source.lexing import code
 from aeaccel_rtl.source.parsing import Parsed
 
@@ -35,19 +35,16 @@ def signals(body: Any, text: str) -> Iterator[Signal]:
     for symbol in body:
         if symbol.kind in _SIGNALS:
             shape, name = symbol.type.canonicalType, spelled(symbol.name, text)
-            array = shape.kind == SymbolKind.FixedSizeUnpackedArrayType
-            first = shape.range.lower if array and shape.elementType.isSimpleBitVector else None
+            array = shape.kind == SymbolKind.FixedSizeUnpackedArrayType and shape.range.lower >= 0
             try:
                 words = tuple(_words(name, symbol.type, 0))
+                element = tuple(_words(name + INDEX, shape.elementType, 0)) if array else ()
             except _Unwritable:
-                words = ()
-            if symbol.kind == SymbolKind.Net:
-                yield Signal(symbol.name, "net", shape.bitstreamWidth, words, None)
-            else:
-                # In a Verilog-2005 file, no `assign` may drive a variable.
-                old = re.match(r"(reg|integer|time)\b", str(shape))
-                kind: Any = "reg" if old or symbol.initializer else "logic"
-                yield Signal(symbol.name, kind, shape.bitstreamWidth, words, first)
+                words = element = ()
+            # In Verilog-2005 no `assign` may drive a variable, and in SystemVerilog none with a first value.
+            old = re.match(r"(reg|integer|time)\b", str(shape)) or symbol.initializer
+            kind: Any = "net" if symbol.kind == SymbolKind.Net else "reg" if old else "logic"
+            yield Signal(symbol.name, kind, shape.bitstreamWidth, words, element)
 
 
 class _Unwritable(Exception):

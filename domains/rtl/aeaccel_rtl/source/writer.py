@@ -116,7 +116,9 @@ class Writer:
 
     def _hint(self, bits: Bits) -> str | None:
         name, known = self._hints.get(bits[0], (None, ()))
-        return name if known[: len(bits)] == bits[: len(known)] else None
+        signal = self._module.signals.get(name or "")
+        part = len(known) > len(bits) and signal and len(signal.words) > 1
+        return name if known[: len(bits)] == bits[: len(known)] and not part else None
 
     def _wire(self, bits: Bits, cell: Cell, port: str = "") -> str:
         """A new name for these outputs of a cell."""
@@ -198,7 +200,7 @@ class Writer:
         found = self._state.read(cell) if cell.type == READ else expression(cell, self.spell)
         if cell in self._targets:
             self._lines.append(f"assign {self._targets[cell]} = {found.text};")
-        elif self._single(cell) and len(found.text) <= MAX_INLINE and not found.alone:
+        elif (self._single(cell) or _is_element(cell)) and len(found.text) <= MAX_INLINE and not found.alone:
             self._inline[cell] = found
         else:
             self._lines.append(f"{declared('wire', self._wire(cell.y, cell), len(cell.y))} = {found.text};")
@@ -235,6 +237,10 @@ class Writer:
         self._lines.append(
             f"{'always @*' if procedural else 'assign'} {target} = {vector.typed(value, size)};"
         )
+
+
+def _is_element(cell: Cell) -> bool:
+    return cell.type == READ and max(cell.inputs["A"]) <= ONE
 
 
 def _is_patch(cell: Cell) -> bool:
