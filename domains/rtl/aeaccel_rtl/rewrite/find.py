@@ -5,21 +5,27 @@ from __future__ import annotations
 from dataclasses import replace
 
 from aeaccel_rtl.netlist import Netlist
+from aeaccel_rtl.rewrite.controls import Supports
+from aeaccel_rtl.rewrite.decoders import decoder_sites
+from aeaccel_rtl.rewrite.mux_sites import selection_sites
 from aeaccel_rtl.rewrite.shape import Placed
+from aeaccel_rtl.rewrite.shifters import shifter_sites
 from aeaccel_rtl.rewrite.site import Site
 from aeaccel_rtl.rewrite.sum_sites import sum_sites
 from aeaccel_rtl.rewrite.survey import Survey
 
 MAX_KEYS = 64
 MIN_GATES = 6
-_FINDERS = (sum_sites,)
 
 
 def find_sites(netlist: Netlist, replaceable: frozenset[int]) -> list[Site]:
     """The most valuable first, in at most `MAX_KEYS` shapes. They drive only `replaceable` nets."""
     survey = Survey(netlist, replaceable)
+    supports = Supports(survey)
+    found = [*sum_sites(survey), *shifter_sites(survey)]
+    found += [*selection_sites(survey, supports), *decoder_sites(survey, supports)]
     shapes: dict[str, dict[object, Placed]] = {}
-    for site in sorted((site for finder in _FINDERS for site in finder(survey)), key=lambda s: -s.worth):
+    for site in sorted(found, key=lambda site: -site.worth):
         if site.size >= MIN_GATES:
             shapes.setdefault(site.key, {}).setdefault(site.outputs, site)
     groups = [list(group.values()) for group in shapes.values()]

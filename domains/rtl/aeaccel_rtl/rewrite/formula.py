@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from aeaccel_rtl.netlist import ONE, ZERO, X
@@ -45,6 +46,26 @@ def any_(formulas: Iterable[Formula]) -> Formula:
 
 def all_(formulas: Iterable[Formula]) -> Formula:
     return reduce(and_, formulas, ONE)
+
+
+def grouped(op: str, formulas: Iterable[Formula], sizes: Sequence[int] = (2,)) -> Formula:
+    """`&` or `|` as a tree with these fan-ins from the leaves up, the last repeated. ABC keeps such shapes."""
+    neutral = ONE if op == "&" else ZERO
+    parts = [part for part in dict.fromkeys(formulas) if part != neutral]
+    if neutral ^ 1 in parts:
+        return neutral ^ 1
+    for size in chain(sizes, repeat(sizes[-1])):
+        if len(parts) < 2:
+            break
+        groups = (tuple(parts[at : at + size]) for at in range(0, len(parts), size))
+        parts = [Gate(op, group) if len(group) > 1 else group[0] for group in groups]
+    return parts[0] if parts else neutral
+
+
+def mux(select: Formula, one: Formula, zero: Formula) -> Formula:
+    if one == zero or ONE in (one, zero):
+        return one if one == zero else or_(select, zero) if one == ONE else or_(not_(select), one)
+    return or_(and_(select, one), and_(not_(select), zero))
 
 
 def invert(bits: Iterable[Formula]) -> Vector:

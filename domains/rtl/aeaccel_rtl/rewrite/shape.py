@@ -110,7 +110,7 @@ class Placed:
         out = Writer(dict(zip(self.names, map(frame.bits, self.inputs), strict=False)), genes, draft)
         value = self.shape.write(out)
         for name, bits in zip(self.names[len(self.inputs) :], self.outputs, strict=True):
-            out.lines.append(f"assign {name} = {out.text(value[: len(bits)])};")
+            out.statement(f"assign {name} = {out.text(value[: len(bits)])};")
             value = value[len(bits) :]
         return out
 

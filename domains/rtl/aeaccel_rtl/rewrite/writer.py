@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any, TypeVar
 
 from aeaccel_rtl.netlist import ONE, Bits
 from aeaccel_rtl.rewrite import arithmetic
-from aeaccel_rtl.rewrite.formula import Formula, Gate, Vector
+from aeaccel_rtl.rewrite.formula import Formula, Gate
 from aeaccel_rtl.rewrite.site import Genes
 from aeaccel_rtl.sums import Terms
 
@@ -31,7 +32,7 @@ class Writer:
         self._genes, self._draft = genes, draft
         self._wires = dict(inputs)
         self._places = {net: (name, at) for name, bits in inputs.items() for at, net in enumerate(bits)}
-        self._known: dict[Vector, Bits] = {}
+        self._known: dict[Gate, int] = {}
 
     def pick(self, gene: str, options: Sequence[T]) -> T:
         if len(options) > 1:
@@ -42,14 +43,15 @@ class Writer:
     def comment(self, text: str) -> None:
         self.lines.append(f"// {text}")
 
+    def statement(self, text: str) -> None:
+        if not self._draft:
+            self.lines += textwrap.wrap(text, 100, subsequent_indent="    ", break_long_words=False)
+
     def wire(self, stem: str, value: Sequence[Formula]) -> Bits:
         """Nets that hold the value. Bits that are nets already cost no wire."""
-        value = tuple(value)
-        if value not in self._known:
-            gates = [bit for bit in dict.fromkeys(value) if isinstance(bit, Gate)]
-            nets = dict(zip(gates, self.declare(stem, len(gates), self.text(gates)), strict=True))
-            self._known[value] = tuple(nets[bit] if isinstance(bit, Gate) else bit for bit in value)
-        return self._known[value]
+        new = [bit for bit in dict.fromkeys(value) if isinstance(bit, Gate) and bit not in self._known]
+        self._known.update(zip(new, self.declare(stem, len(new), self.text(new)), strict=True))
+        return tuple(self._known[bit] if isinstance(bit, Gate) else bit for bit in value)
 
     def bit(self, stem: str, value: Formula) -> int:
         return self.wire(stem, [value])[0]
@@ -64,7 +66,7 @@ class Writer:
         start = len(self._places) + 2
         self._wires[name] = bits = tuple(range(start, start + width))
         self._places |= {net: (name, at) for at, net in enumerate(bits)}
-        self.lines.append(f"wire [{width - 1}:0] {name}{f' = {text}' if text else ''};")
+        self.statement(f"wire [{width - 1}:0] {name}{f' = {text}' if text else ''};")
         return bits
 
     def total(self, stem: str, terms: Terms, width: int) -> Bits:
@@ -87,7 +89,7 @@ class Writer:
 
     def text(self, value: Sequence[Formula]) -> str:
         """An expression of exactly this many bits."""
-        return self._text(value, False) if value else ""
+        return self._text(value, False) if value and not self._draft else ""
 
     def _text(self, value: Sequence[Formula], nested: bool) -> str:
         if len(value) > 1 and len(set(value)) == 1 and (isinstance(value[0], Gate) or value[0] > ONE):

@@ -1,0 +1,142 @@
+"""Finding selections, and the sites that rebuild them: as multiplexers, or with their operators shared."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from aeaccel_rtl.netlist import ONE, Bits, X
+from aeaccel_rtl.rewrite.controls import Supports
+from aeaccel_rtl.rewrite.formula import Gate, Vector, leaves, substitute
+from aeaccel_rtl.rewrite.operators import SUM, Arm, read_arm
+from aeaccel_rtl.rewrite.selection import MAX_CASES, Selection, select
+from aeaccel_rtl.rewrite.selector import FLAT, Selector
+from aeaccel_rtl.rewrite.shape import Frame, Picks, Placed, place
+from aeaccel_rtl.rewrite.sharing import Shared
+from aeaccel_rtl.rewrite.site import Objective
+from aeaccel_rtl.rewrite.survey import GATES, MUXES, ORDERINGS, SHIFTS, Survey
+from aeaccel_rtl.rewrite.writer import Writer
+from aeaccel_rtl.sums import ARITHMETIC
+
+MAX_SHARED_ARMS = 40
+BUDGET = 400_000
+"""Nets to look at in all, so that a large design takes seconds."""
+
+
+@dataclass(frozen=True)
+class Multiplexer:
+    controls: Bits
+    arms: tuple[tuple[int, Vector], ...]
+    kind = "select"
+    about = "a multiplexer, as levels of AND-OR on decoded selects"
+
+    def starts(self, objective: Objective) -> Sequence[Picks]:
+        levels = [
+            {f"chosen level {at}": size for at in range(len(self.controls))} for size in (FLAT, 3, 2, 1)
+        ]
+        distinct = len({bit for _, value in self.arms for bit in value})
+        width = len(self.arms[0][1])
+        # Decoding pays when many bits share it, and levels pay when the arms are one word, shifted.
+        if 3 * distinct < width * len(self.arms) and len(self.arms) > 7:
+            return [levels[2], {**levels[2], "chosen order": "high first"}, levels[1], levels[3]]
+        return levels if len(self.arms) <= width else [*levels[1:3], levels[0], levels[3]]
+
+    def write(self, out: Writer) -> Vector:
+        return Selector(out, self.controls).choose("chosen", self.arms)
+
+
+def selection_sites(survey: Survey, supports: Supports) -> Iterator[Placed]:
+    inside: set[int] = set()
+    budget = BUDGET
+    for word in _roots(survey):
+        if inside.issuperset(word) or budget < 0:
+            continue
+        owned = survey.owned(word)
+        cells = {cell for net in owned if (cell := survey.netlist.logic_driving(net))}
+        shifts = sum(cell.type in SHIFTS - {"$shiftx"} for cell in cells)
+        plain, flagged = (select(survey, supports, word, False, flags) for flags in (False, True))
+        moving = select(survey, supports, word, True, False) if shifts > 1 else None
+        budget -= 3 * len(owned)
+        sites = [*_multiplexer(plain), *_multiplexer(moving)]
+        if flagged:
+            drivers = (survey.netlist.logic_driving(net) for net in flagged.owned)
+            kinds = {cell.type for cell in drivers if cell} & (ARITHMETIC | ORDERINGS | SHIFTS)
+            for products in (True, False)[: bool(kinds) + ("$mul" in kinds)]:
+                sites += _shared(flagged, products)
+        if plain and sites:
+            inside |= plain.inside
+        yield from sites
+
+
+def _roots(survey: Survey) -> Iterator[Bits]:
+    """Words that steering logic drives, those nearest the outputs first."""
+    words = [*survey.ends, *survey.netlist.wires.values()]
+    for cell in survey.cells:
+        words += [cell.y] if cell.type in MUXES | GATES | {"$shiftx"} else cell.inputs.values()
+    found = {}
+    for word in words:
+        drivers = ((net, survey.netlist.logic_driving(net)) for net in dict.fromkeys(survey.live(word)))
+        bits = tuple(net for net, cell in drivers if cell and cell.type in MUXES | GATES | {"$shiftx"})
+        if len(bits) > 2 or any(survey.netlist.drivers[net][0].type not in GATES for net in bits):
+            found.setdefault(frozenset(bits), bits)
+    yield from sorted(found.values(), key=lambda bits: (-max(survey.level[net] for net in bits), -len(bits)))
+
+
+def _arms(selection: Selection, products: bool | None) -> dict[Arm, int]:
+    """Each distinct arm's mask, or nothing if there are too many. With `products` None, none has a job."""
+    arms: dict[Arm, int] = {}
+    cases = selection.cases()
+    for case in islice(cases, MAX_CASES):
+        arm = (
+            Arm(case.vector(selection.outputs[0]))
+            if products is None
+            else read_arm(selection, case, products)
+        )
+        if set(arm.value) != {X}:
+            arms[arm] = arms.get(arm, 0) | case.mask
+    return {} if next(cases, None) else arms
+
+
+def _framed(selection: Selection, arms: dict[Arm, int]) -> tuple[Frame, tuple[Arm, ...]]:
+    read = (net for arm in arms for vector in arm.vectors() for net in leaves(vector) if net < SUM)
+    frame = Frame(selection.survey.words((*selection.controls, *read)))
+
+    def local(value: Vector) -> Vector:
+        return tuple(substitute(bit, lambda net: frame.local.get(net, net)) for bit in value)
+
+    return frame, tuple(arm.mapped(local) for arm in arms)
+
+
+def _multiplexer(selection: Selection | None) -> list[Placed]:
+    arms = _arms(selection, None) if selection else {}
+    if not selection or len(arms) < 3:
+        return []
+    frame, local = _framed(selection, arms)
+    shape = Multiplexer(
+        frame.bits(selection.controls), tuple(zip(arms.values(), (a.value for a in local), strict=True))
+    )
+    bits = {bit for arm in arms for bit in arm.value}
+    gates = sum(1 for _ in leaves(bit for bit in bits if isinstance(bit, Gate)))
+    table = all(isinstance(bit, int) and bit <= ONE for bit in bits)
+    sites = place(selection.survey, shape, frame, selection.outputs, 0.03 if table else 0.15)
+    # Independent one-hot selects make an arm of every subset.
+    return [site for site in sites if gates <= 2 * site.size]
+
+
+def _shared(selection: Selection, products: bool) -> list[Placed]:
+    arms = _arms(selection, products)
+    jobs, shifts = ({getattr(arm, part) for arm in arms} - {None} for part in ("job", "shift"))
+    if not 1 < len(arms) <= MAX_SHARED_ARMS:
+        return []
+    width = len(selection.outputs[0])
+    operands = {
+        net for job in jobs for term, _ in job.terms if len(term) == 1 for net in leaves(term[0].bits)
+    }
+    plain = (set(leaves(arm.value[:width])) for arm in arms if not arm.job and not arm.shift)
+    foldable = any(len(nets & operands) * 2 > max(len(nets), 2) for nets in plain)
+    if max(len(jobs), len(shifts)) < 2 and not foldable:
+        return []
+    frame, local = _framed(selection, arms)
+    shape = Shared(frame.bits(selection.controls), tuple(arms.values()), local, width)
+    return place(selection.survey, shape, frame, selection.outputs, 0.3 if products else 0.16)
