@@ -7,7 +7,7 @@ from aeaccel_rtl.rewrite.arithmetic.gates import FALSE, TRUE, Gates
 from aeaccel_rtl.rewrite.arithmetic.genome import Genome
 from aeaccel_rtl.rewrite.arithmetic.tree import Addends
 
-UPPER = ("runs", "toggle", "up_down", "select", "prefix", "columns")
+UPPER = ("runs", "toggle", "ripple", "ripple_plain", "up_down", "select", "prefix", "columns")
 """Where one addend is only a sign, the other goes up by one, goes down by one, or stays.
 
 A bit flips if the lowest does and those between are all equal (`runs`), or all differ from the sign
@@ -27,7 +27,9 @@ class Adder:
 
         def read(bit: int, vector: str, index: int | None) -> int:
             if bit not in known:
-                known[bit] = self.gates.input(f"{name}addend_{vector}", index, tree.time(bit))
+                known[bit] = self.gates.input(
+                    f"{name}addend_{vector}", index, tree.time(bit), tree.inverted(bit)
+                )
             return known[bit]
 
         a = [read(bit, "a", place) for place, bit in enumerate(addends.a)]
@@ -35,6 +37,10 @@ class Adder:
         start, upper = addends.start, len(a) if genome.upper == "prefix" else addends.upper
         middle, carry = self._columns(a[:upper], b[:upper], read(addends.carry, "c", None), start, len(a))
         self.sum = [*a[:start], *middle, *(self._upper(a, b[-1], carry, upper) if upper < len(a) else ())]
+        for bit in self.sum:
+            self.gates.want(bit, 0)
+        for bit, own in known.items():
+            tree.want(bit, self.gates.want(own, 0))
 
     def _graph(self, gene: str, arrivals: list[float], timing: tuple[float, float, float]) -> prefix.Graph:
         node, tail, price = timing
@@ -104,6 +110,7 @@ class Adder:
             gates.settle(
                 {spans[high, low][0]} - {g, g_low},
                 max(gates.time(g), gates.time(g_low)) + self._genome.node_time + self._genome.load,
+                gates.want(g_low, 0) ^ 1,
             )
             splits[high] = middle
         return spans, splits
@@ -133,6 +140,8 @@ class Adder:
             gates.wire("up", gates.and_(carry, sign ^ 1)),
             gates.wire("down", gates.and_(carry ^ 1, sign)),
         )
+        if form.startswith("ripple") and sign > TRUE and any(bits):
+            return self._upper_sum(start, self._ripple(bits, sign, carry, start))
         if form == "up_down" or sign <= TRUE or not any(bits):
             ups = self._all("up", [up, *bits[:-1]], start, gates.time(carry))
             downs = self._all("down", [down, *(bit ^ 1 for bit in bits[:-1])], start, gates.time(carry))
@@ -154,6 +163,20 @@ class Adder:
             flips = [FALSE, *self._all("flip", [spreads, *same], start + 1)]
         lowest = gates.xor(gates.xor(bits[0], sign), carry)
         return self._upper_sum(start, [lowest, *map(gates.xor, bits[1:], flips[1:])])
+
+    def _ripple(self, bits: list[int], sign: int, carry: int, start: int) -> list[int]:
+        """A bit that flips is its own sum inverted, which saves the chain an inverter."""
+        gates, sums = self.gates, []
+        flip = gates.xor(carry, sign)
+        for place, bit in enumerate(bits, start):
+            gates.wire(f"flip{place}", flip)
+            sums.append(gates.wire(f"sum{place}", gates.xor(bit, flip)))
+            gates.want(sums[-1], 0)
+            if self._genome.upper == "ripple":
+                flip = gates.and_(flip, gates.pick((bit, sign), (sums[-1], sign ^ 1)) ^ 1)
+            else:
+                flip = gates.and_(gates.and_(gates.or_(bit, sign), flip), gates.and_(bit, sign) ^ 1)
+        return sums
 
     def _upper_sum(self, start: int, bits: list[int]) -> list[int]:
         return self.gates.vector("upper_sum", [FALSE] * start + bits)[start:]

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from aeaccel_rtl.rewrite.arithmetic.gates import FALSE, TRUE, Gates
 from aeaccel_rtl.rewrite.arithmetic.heap import Heap, Operand
 
-SELECTORS = ("dual_rail", "xor_first", "xor_last", "mux", "one_hot", "up_to_two", "down_to_two")
+SELECTORS = ("dual_rail", "xor_first", "xor_last", "one_hot", "up_to_two", "down_to_two")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def add_row(
         low_zero = gates.pick((digit.one, zeros[fold] ^ 1), (digit.two, zeros[fold - 1] ^ 1)) ^ 1
     plus = gates.wire(f"{name}_plus", gates.and_(digit.negate, low_zero))
     start = max(map(gates.time, (*pair, *x.bits)))
-    gates.settle(bits, start + row.time)
+    gates.settle(bits[1 if fold else 0 :], start + row.time, int(len(digit.multiples) < 3))
     gates.settle(exact[:1], start + row.time * 0.6)
     gates.settle([plus] if plus not in pair else [], start + row.time * (0.8 if fold else 0.4))
     heap.add_word(bits, True, weight)
@@ -120,11 +120,11 @@ def _select(
         signed = [gates.mux(digit.upper, negative, positive) for positive, negative in choices]
     else:
         keep = digit.upper ^ 1
-        if selector == "mux":
-            keep = gates.wire(f"{name}_keep", gates.and_(keep, gates.or_(digit.one, digit.two)))
-        signed = [gates.pick((keep, positive), (digit.negate, negative)) for positive, negative in choices]
+
+        # Written as an inverted choice, since the cell that makes it inverts.
+        signed = [gates.pick((keep, plus ^ 1), (digit.negate, minus ^ 1)) ^ 1 for plus, minus in choices]
     gates.vector(f"{name}_signed", signed)
-    two = digit.one ^ 1 if selector == "mux" else digit.two
+    two = digit.two
     return [
         gates.pick((digit.one, high), (two, low))
         if high != low

@@ -37,25 +37,46 @@ class Gates:
         self.section = ""
         """The comment above the wires that are named from now on."""
         self._times = [0.0]
+        self._inverted: dict[int, int] = {}
         self._known: dict[tuple[str, int, int], int] = {}
 
     def time(self, literal: int) -> float:
         return self._times[literal >> 1]
 
-    def settle(self, literals: Iterable[int], time: float) -> None:
+    def inverted(self, literal: int) -> int | None:
+        """1 if the literal's complement is the cheaper to have, 0 if it is itself, or None if still open."""
+        known = self._inverted.get(literal >> 1)
+        return None if known is None else known ^ literal & 1
+
+    def want(self, literal: int, inverted: int) -> int:
+        """Settle an open polarity, as that of an exclusive-or is until it is read. Returns the polarity."""
+        return self._inverted.setdefault(literal >> 1, inverted ^ literal & 1) ^ literal & 1
+
+    def match(self, *literals: int) -> int:
+        """Give open polarities that of the first literal that has one, and return it."""
+        common = next((known for bit in literals if (known := self.inverted(bit)) is not None), 0)
+        for literal in literals:
+            self.want(literal, common)
+        return common
+
+    def settle(self, literals: Iterable[int], time: float, inverted: int | None = None) -> None:
         """Replace the guess for gates that will merge into one cell, or drive many."""
         for literal in literals:
             if literal > TRUE and literal & ~1 not in self.inputs:
                 self._times[literal >> 1] = time
+                if inverted is not None and self.gates[literal >> 1].kind == "&":
+                    self._inverted[literal >> 1] = inverted ^ literal & 1
 
     def add(self, gate: Gate, time: float) -> int:
         self.gates.append(gate)
         self._times.append(time)
         return 2 * len(self.gates) - 2
 
-    def input(self, port: str, index: int | None, time: float = 0.0) -> int:
+    def input(self, port: str, index: int | None, time: float = 0.0, inverted: int | None = 0) -> int:
         literal = self.add(Gate("input"), time)
         self.inputs[literal] = port, index
+        if inverted is not None:
+            self.want(literal, inverted)
         return literal
 
     def wire(self, name: str, literal: int) -> int:
@@ -72,7 +93,11 @@ class Gates:
             return FALSE
         if a in (TRUE, b):
             return b
-        return a if b == TRUE else self._shared("&", a, b, AND_DELAY)
+        if b == TRUE:
+            return a
+        both = self._shared("&", a, b, AND_DELAY)
+        self.want(both, self.match(a, b) ^ 1)
+        return both
 
     def or_(self, a: int, b: int) -> int:
         return self.and_(a ^ 1, b ^ 1) ^ 1

@@ -26,8 +26,10 @@ class Genome:
     """Work out common factors of constants first, with ripple adders."""
 
     # The compressor tree.
-    full_adder: str = "fa_shared"
-    half_adder: str = "ha_shared"
+    full_adder: str = "smallest"
+    """One of `cells.FULL_ADDERS`."""
+    pairing: float = 0.0
+    """How much delay is accepted so that a full adder's slow inputs have one polarity."""
     odd: str = "half_first"
     """One of `tree.ODD`."""
     slow_pin: float = 1.0

@@ -8,6 +8,7 @@ from __future__ import annotations
 import random
 from bisect import insort
 from dataclasses import dataclass
+from itertools import combinations
 
 from aeaccel_rtl.rewrite.arithmetic.gates import FALSE, TRUE, Gate, Gates
 from aeaccel_rtl.rewrite.arithmetic.genome import Genome
@@ -15,6 +16,10 @@ from aeaccel_rtl.rewrite.arithmetic.heap import Heap
 
 ODD = ("half_first", "half_last", "full")
 """Full adders alone cannot bring an odd column down to two bits. It takes a half adder, or ends in one bit."""
+
+
+_CHOICES = 7
+"""How many of a column's earliest bits a cell chooses among."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +55,12 @@ class Tree:
             bits, rest = [*column, *carries], constant >> place
             if place >= thin and place + 2 < width and self._genome.upper != "columns":
                 # x - 1 is minus ~x, so a last carry and a constant of all ones make a sign.
-                negative = rest == (1 << width - place) - 1 and len(carries) <= 1
-                if (negative or not (rest or carries)) and (wait := wait - 1) < 0:
+                negative = rest == (1 << width - place) - 1
+                room = negative + (start is None)
+                if (negative or not rest) and len(carries) <= room and (wait := wait - 1) < 0:
+                    if len(carries) > negative:
+                        carries.sort(key=self._gates.time)
+                        carry = carries.pop()
                     sign = (carries[0] ^ 1 if carries else TRUE) if negative else FALSE
                     pairs += [[(*above, FALSE)[0], sign] for above in columns[place:]]
                     break
@@ -83,21 +92,44 @@ class Tree:
             odd = (len(queue) - keep) % 2
             early = genome.odd == "half_first" or queue[0][1] == TRUE
             half = odd and (len(queue) == 2 or early or (genome.odd == "half_last" and len(queue) == 3))
-            taken = [queue.pop(0), queue.pop(0)]
-            if not half:
-                limit = taken[1][0] + genome.reach * (taken[0][1] != TRUE)
-                taken.append(queue.pop(max(sum(time <= limit for time, _ in queue) - 1, 0)))
+            taken = self._choose(queue, 2 if half else 3, genome)
+            for item in taken:
+                queue.remove(item)
             total, carry = self._cell(genome, [bit for _, bit in taken], last)
             gates.wire(f"{self._name}{place}_{len(carries)}", total)
             insort(queue, entry(total))
             carries.append(carry)
         return [bit for _, bit in queue], [carry for carry in carries if carry != FALSE]
 
+    def _choose(self, queue: list[tuple[float, int]], count: int, genome: Genome) -> list[tuple[float, int]]:
+        """A cell's inputs, the fast one last. They are early, and of one polarity if that delays them little."""
+        fixed = queue[:1] if queue[0][1] == TRUE else []
+        third = max(count - 1, sum(time <= queue[1][0] + genome.reach for time, _ in queue) - 1)
+        earliest = [*queue[:2], queue[count - 1 if fixed else third]][:count]
+        if not genome.pairing:
+            return earliest
+
+        def cost(bits: tuple[tuple[float, int], ...]) -> float:
+            polarities = [self._gates.inverted(bit) for _, bit in bits]
+            slow = {0, 1} <= set(polarities[:2])
+            mismatch = ({0, 1} <= set(polarities)) * 0.6 + slow * 0.4 + 0.1 * polarities.count(None)
+            late = sum(
+                max(time - other, 0)
+                for (time, _), (other, _) in zip(bits, earliest[len(fixed) :], strict=True)
+            )
+            return late + genome.pairing * mismatch
+
+        groups = list(combinations(queue[len(fixed) : _CHOICES], count - len(fixed)))
+        groups += [
+            (*group[:at], *group[at + 1 :], group[at]) for group in groups if len(group) == 3 for at in (0, 1)
+        ]
+        return [*fixed, *min([tuple(earliest[len(fixed) :]), *groups], key=cost)]
+
     def _cell(self, genome: Genome, bits: list[int], last: bool) -> tuple[int, int]:
         gates = self._gates
         if last:
             return gates.xor(gates.xor(*bits[:2]), (*bits, FALSE)[2]), FALSE
-        kind = genome.full_adder if len(bits) == 3 else genome.half_adder
+        kind = "ha"
         if TRUE in bits:
             bits.remove(TRUE)
             if len(bits) == 1:
@@ -106,5 +138,29 @@ class Tree:
         times = [gates.time(bit) for bit in bits]
         full = len(bits) == 3
         ready = max(max(times[:2]) + genome.slow_pin, times[2]) if full else max(times)
+        if full:
+            kind, total_inverted, carry_inverted = self._form(genome.full_adder, bits)
+        else:
+            total_inverted = carry_inverted = gates.match(*bits) ^ 1
         total = gates.add(Gate(kind, tuple(bits)), ready + 1)
-        return total, gates.add(Gate("carry", (total,)), ready + genome.carry_time * (1 if full else 0.7))
+        carry = gates.add(Gate("carry", (total,)), ready + genome.carry_time * (1 if full else 0.7))
+        gates.want(carry, carry_inverted)
+        if total_inverted is not None:
+            gates.want(total, total_inverted)
+        return total, carry
+
+    def _form(self, rule: str, bits: list[int]) -> tuple[str, int | None, int]:
+        """A full adder's form, and the polarities of its sum and carry. It may swap the slow inputs."""
+        gates = self._gates
+        common = gates.match(*bits) if rule != "nand" else gates.match(*bits[:2])
+        x, y, z = (gates.want(bit, common ^ 1) for bit in bits)
+        if rule in ("and", "or"):
+            return f"fa_{rule}", None, z ^ 1
+        side = ("and", "or")[x if rule == "nand" and x == y else z]
+        if rule == "majority":
+            return f"fa_majority_{side}", None, z ^ 1
+        if x == y and rule != "mux":
+            return f"fa_{side}", None, z ^ 1
+        if x == z:
+            bits[:2] = bits[1::-1]
+        return f"fa_mux_{('or', 'and')[z]}", z ^ 1, z

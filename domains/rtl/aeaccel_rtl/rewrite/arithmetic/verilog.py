@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from aeaccel_rtl.rewrite.arithmetic.cells import FORMS
+from aeaccel_rtl.rewrite.arithmetic.cells import FORMS, TRUE_SUM
 from aeaccel_rtl.rewrite.arithmetic.gates import TRUE, Gates, Wire
 
 
@@ -34,12 +34,21 @@ class Printer:
         return text[1:-1] if text.startswith("(") else text
 
     def _functions(self) -> Iterator[str]:
+        if self._cells:
+            yield "// Adder cells give {carry, sum}. Forms of one cell differ only in the gates that they map to."
         for name in sorted(self._cells):
-            form = FORMS[name]
-            body = f"input {', '.join(form.inputs)};", f"{{{form.carry}, {form.sum}}};"
-            inputs, value = (re.sub(r"\b[xyz]\b", rf"{self._prefix}in_\g<0>", text) for text in body)
-            yield f"function [1:0] {self._prefix}{name};  // {{carry, sum}}"
-            yield from (f"  {inputs}", f"  {self._prefix}{name} = {value}", "endfunction", "")
+            p, carry, total = FORMS[name]
+            for line in (
+                f"function [1:0] {name}(input x, input y{', input z' * name.startswith('fa')});",
+                "  reg p;",
+                f"  begin p = {p}; {name} = {{{carry}, {total}}}; end",
+                "endfunction",
+            ):
+                yield re.sub(rf"\b({name}|[xyzp])\b", self._local, line)
+        yield from [""] * bool(self._cells)
+
+    def _local(self, name: re.Match[str]) -> str:
+        return self._prefix + name[0] + "_" * (len(name[0]) == 1)
 
     def _declare(self, wire: Wire) -> Iterator[str]:
         if not wire.vector and self._gates.gates[wire.bits[0] >> 1].kind in FORMS:
@@ -59,6 +68,7 @@ class Printer:
         total = wire.bits[0] & ~1
         if self._unnamed(total):
             kind, inputs = self._gates.gates[total >> 1]
+            kind += TRUE_SUM * (len(inputs) == 3 and self._gates.inverted(total) == 0)
             name, pins = self._fresh(wire.name), ", ".join(self.expression([bit]) for bit in inputs)
             self._names |= {total: (name, 0), total + 2: (name, 1)}
             self._cells.add(kind)
@@ -78,7 +88,10 @@ class Printer:
         if literal in self._names or literal ^ 1 in self._names:
             return "name" if literal in self._names else "~name"
         kind = self._gates.gates[literal >> 1].kind
-        return {"&": "|", "^": "~^"}.get(kind, kind) if literal & 1 else kind
+        if kind == "&":
+            return "&|"[literal & 1]
+        # ABC builds `^` as an inverted XNOR, and `~^` as an inverted XOR.
+        return ("^", "not ~^", "not ^", "~^")[2 * (literal & 1) + (self._gates.inverted(literal & ~1) == 0)]
 
     def _join(self, bits: Sequence[int]) -> str:
         parts = [part for shape, run in groupby(bits, self._shape) for part in self._parts(shape, list(run))]
@@ -95,7 +108,7 @@ class Printer:
             return ["~" + self._join([bit ^ 1 for bit in bits])]
         pairs = [self._gates.gates[bit >> 1].inputs for bit in bits]
         left, right = (self._join([pair[side] ^ (shape == "|") for pair in pairs]) for side in (0, 1))
-        return [f"~({left} ^ {right})" if shape == "~^" else f"({left} {shape} {right})"]
+        return [f"{'~' * shape.startswith('not')}({left} {shape.split()[-1]} {right})"]
 
 
 def _concatenate(parts: Sequence[str]) -> str:
