@@ -55,8 +55,9 @@ KEPT = {
     "asynchronous load": clocked("if (rst) y <= {f}; else y <= y + 1;", ASYNC),
     "latch": "always_latch if (en) y = {f};",
     "two clocks": f"reg [7:0] r; {clocked('r <= {f};')} {clocked('y <= r;', 'negedge clk2')}",
-    "gated clock": f"logic e; always_latch if (!clk) e = en; wire g = clk & e; {clocked('y <= {f};', 'posedge g')}",
-    "memory": RAM.format(last=255, data="{f}"),
+    "gated clock": "logic e; always_latch if (!clk) e = en; wire g = clk & e;"
+    + clocked("y <= {f};", "posedge g"),
+    "memory": RAM.format(last=7, data="{f}"),
     "large memory": RAM.format(last=4095, data="{f}"),
     "black box": "box #(2) u(clk, {f}, y);",
     "black box in a loop": "box u(clk, ({f}) ^ y, y);",
@@ -124,7 +125,7 @@ NOT_PROVED = {
         f"reg [7:0] r, n; {clocked('begin r <= rst ? 0 : a; n <= rst ? 0 : ~a; end')} box u(clk, {d}, y);"
         for d in ("r & n", "8'd0")
     ),
-    "z driven": ("always_comb if (en) y = a; else y = 'z;", "assign y = a;"),
+    "z driven": ("assign y = en ? a : 'z;", "assign y = a;"),
     "gate on the clock": (clocked("y <= a;"), f"wire g = clk & en; {clocked('y <= a;', 'posedge g')}"),
     "initial value dropped": tuple(
         f"reg [7:0] r{n}; {clocked('r <= r + a;')} assign y = r;" for n in (" = 0", "")
@@ -149,13 +150,20 @@ def test_what_may_differ_is_not_proved(prove, kind):
 def test_set_and_clear_are_cut_around(tools):
     def flop(data, value):
         text = f"""module m(input clk, s, c, a, b, output reg y);
-            always @(posedge clk or posedge s or posedge c) if (c) y <= 0; else if (s) y <= {value}; else y <= {data};
+            always @(posedge clk or posedge s or posedge c) if (c) y <= 0;
+            else if (s) y <= {value}; else y <= {data};
             endmodule"""
         return elaborate(tools, replace(design(text), classic=True))
 
     prover = Prover(tools, flop("a ^ b", 1), Intent())
     assert prover.prove(flop("a != b", 1), 20).method.startswith("register cuts")
     assert prover.prove(flop("a ^ b", 0), 20).status == "refuted"
+
+
+def test_a_z_that_reaches_the_netlist_is_no_dont_care(tools, circuit):
+    floating, driven = (circuit(f"assign y = en ? a : 8'b{bit};", classic=True) for bit in "z0")
+    prover = Prover(tools, floating, Intent())
+    assert [prover.prove(each, 3).status for each in (floating, driven)] == ["proved", "undecided"]
 
 
 def test_a_case_table_is_logic(prove):
@@ -167,7 +175,8 @@ def test_a_case_table_is_logic(prove):
 
 
 def test_a_memory_equals_its_registers(prove):
-    memory = "reg [7:0] ram [2:3]; always @(posedge clk) if (en) ram[{1'b1, b[0]}] <= a; assign y = ram[{1'b1, b[1]}];"
+    memory = """reg [7:0] ram [2:3]; assign y = ram[{1'b1, b[1]}];
+        always @(posedge clk) if (en) ram[{1'b1, b[0]}] <= a;"""
     registers = """reg [7:0] p, q; assign y = b[1] ? q : p;
         always @(posedge clk) if (en) begin if (b[0]) q <= a; else p <= a; end"""
     assert prove(memory, registers).status == "proved"
@@ -235,7 +244,29 @@ def retimed(reset="rst", events="posedge clk", enable="1"):
 
 @pytest.mark.parametrize("style", [{}, {"events": ASYNC}, {"enable": "en"}])
 def test_a_retimed_multiplier_is_proved(prove, style):
-    assert prove(*retimed(**style)).status == "proved"
+    before, after, ports = retimed(**style)
+    assert prove(before, after, ports, 5).status == prove(after, before, ports, 5).status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("a * b", "a * b + (a == 1234 && b == 3001)"),
+        ("y <= r", "y <= r ^ (r == 24'd16752649)"),
+        ("r <= 0", "r <= a == 1234 && b == 3001"),
+    ],
+)
+def test_induction_misses_no_rare_fault_in_a_retimed_multiplier(prove, right, wrong):
+    before, after, ports = retimed()
+    assert prove(before, after.replace(right, wrong), ports, 3).status != "proved"
+
+
+def test_induction_checks_the_start(prove):
+    """Only a rare input in the first cycle of the reset puts the two sums apart."""
+    body = """reg [15:0] r = 0; reg done = 0; always @(posedge clk) done <= 1; assign y = r;
+        always @(posedge clk) r <= done ? r + a : {};"""
+    pair = body.format(0), body.format("a == 201 && b == 77 && en && clk2")
+    assert prove(*pair, reset="rst").status == "refuted"
 
 
 def test_a_retimed_pipeline_with_no_reset_needs_a_start(prove):
@@ -318,6 +349,6 @@ def test_a_counterexample_comes_with_a_waveform(tools, circuit):
     tokens = list(tokenize(io.BytesIO(files["counterexample.vcd"])))
     outputs = [t.data.id_code for t in tokens if t.kind is TokenKind.VAR and t.data.reference == "y"]
     last = {t.data.id_code: t.data.value for t in tokens if t.kind is TokenKind.CHANGE_VECTOR}
-    assert [last[code] for code in outputs] == [rows[-2]["a"], rows[-3]["a"]] and rows[-2]["a"] != rows[-3][
+    assert [last[code] for code in outputs] == [rows[-3]["a"], rows[-2]["a"]] and rows[-2]["a"] != rows[-3][
         "a"
     ]

@@ -43,7 +43,7 @@ def check(aig: Aig, bad: int, latches: Sequence[tuple[int, int]], script: str, s
 
 
 def satisfy(aig: Aig, goal: int, seconds: float) -> list[int] | bool:
-    """Every literal's value under inputs that make `goal` 1. False if there are none; True if time ran out."""
+    """Every literal's value under inputs that make `goal` 1. False if none do; True if time ran out."""
     if goal == FALSE:
         return False
     if (values := aig.simulate({}, 1))[goal]:

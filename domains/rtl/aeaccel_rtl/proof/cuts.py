@@ -54,7 +54,7 @@ def cut(reference: Parts, candidate: Parts, boundary: Boundary, matches: Matches
 
 
 def _differ(wiring: Wiring, twins: Matches) -> Bits:
-    """Copies in the candidate are compared with each other: where the reference gives x, both 0 and 1 pass."""
+    """The candidate's copies are compared with each other: against an x of the reference, 0 and 1 pass."""
     a, b = (
         tuple(net for x in side for net in (x.d, x.clock, x.load, x.value))
         for side in zip(*twins, strict=True)

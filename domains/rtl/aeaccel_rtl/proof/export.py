@@ -29,12 +29,12 @@ def miter_files(setup: Setup, verdict: Verdict) -> dict[str, bytes]:
         scope = "Its first step is the one after the reset, and its latches start at 0."
     else:
         command, success = "iprove", "UNSATISFIABLE"
-        scope = "Registers and boxes, if any, are cut: their outputs are its inputs, and their inputs are compared."
+        scope = "Any registers and boxes are cut: it takes their outputs and compares their inputs."
     lines = [
-        "miter.aig (AIGER) and miter.v hold both designs, with one output, `differ`, that is 1 where they disagree.",
+        "miter.aig (AIGER) and miter.v hold both designs. The output `differ` is 1 where they disagree.",
         scope,
         "The assumptions below are built in.",
-        f'Recheck with: yosys-abc -c "read miter.aig; {command}". It prints "{success}" if they never disagree.',
+        f'Recheck with: yosys-abc -c "read miter.aig; {command}". It prints "{success}" for a proof.',
         "A restructured multiplier can be beyond ABC, and needs an algebraic prover.",
         "",
         verdict.text,

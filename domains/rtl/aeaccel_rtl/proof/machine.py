@@ -32,6 +32,7 @@ class Gates:
                 wiring.drive((bit.q,), "mux", A=(held[-1],), B=(bit.value,), S=(bit.load,))
         netlist = replace(parts.logic, cells=tuple(wiring.cells))
         blast = Blaster(netlist, self.aig, lambda _: self._unknown(), self._unknown)
+        self.netlist, self.held_nets, self.literals = netlist, held, blast.literals
         for nets in (*netlist.inputs.values(), *shared.values(), held):
             blast.literals.update(zip(nets, fresh(self.aig, len(nets)), strict=True))
 

@@ -18,7 +18,7 @@ _THIRD = LANES // 3
 
 
 def random_lanes(rng: random.Random) -> int:
-    """A bit's values: fair in a third of the lanes, mostly 1 in a third, so that carries run far, and mostly 0."""
+    """A third each of fair bits, of mostly ones, so that carries run far, and of mostly zeros."""
     fair, rare = rng.getrandbits(_THIRD), -1
     for _ in range(4):
         rare &= rng.getrandbits(2 * _THIRD)

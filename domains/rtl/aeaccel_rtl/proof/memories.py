@@ -33,7 +33,7 @@ def can_open(memory: Cell) -> bool:
 
 
 def open_memory(wiring: Wiring, memory: Cell) -> tuple[Cell, dict[int, int]] | None:
-    """Add its ports' logic. Unless it is a table, return a `$dff` of all its bits, and their initial values."""
+    """Add its ports' logic. Unless it is a table, return a `$dff` of its bits, and their initial values."""
     size = memory.number("SIZE") * memory.number("WIDTH")
     digits = memory.parameters["INIT"][::-1].ljust(size, "x")[:size]
     content = tuple(int(digit) if digit in "01" else X for digit in digits)

@@ -12,6 +12,7 @@ from aeaccel_rtl.proof.care import Care
 from aeaccel_rtl.proof.cone import fresh
 from aeaccel_rtl.proof.machine import Machine, Step, Timing, Words
 from aeaccel_rtl.proof.matching import Matches, representatives
+from aeaccel_rtl.proof.parts import Register
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ class Miter:
             [x ^ start if start <= TRUE else self.aig.mux(later, x, start) for x, start in side]
             for side in latches
         ]
+        self.starts, self.current = self._by_register(states), self._by_register(current)
         steps, differs, misfed = self._step(current, None)
         self.latches = [
             (x, following ^ (start == TRUE))
@@ -82,6 +84,10 @@ class Miter:
     def aiger(self) -> bytes:
         names = {"i": [name.replace(" ", ".") for name in self.inputs.values()], "o": ["differ"]}
         return write_aiger(self.aig, list(self.inputs), [self.bad], self.latches, names)
+
+    def _by_register(self, states: Sequence[Sequence[int]]) -> dict[Register, int]:
+        sides = zip((side.gates.parts.registers for side in self.setup.sides), states, strict=True)
+        return {bit: x for bits, state in sides for bit, x in zip(bits, state, strict=False)}
 
     def _free(self, name: str, width: int) -> Bits:
         bits = fresh(self.aig, width)

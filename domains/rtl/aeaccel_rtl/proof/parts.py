@@ -75,7 +75,7 @@ def plain_name(name: str) -> str:
 
 
 def split(netlist: Netlist, zero_start: bool = False, open_memories: bool = False) -> Parts:
-    """Tables become logic. Memories that are written become registers with `open_memories`, and else boxes."""
+    """Tables become logic. Other memories become registers with `open_memories`, and else boxes."""
     _check_drivers(netlist)
     netlist = _name_floating(netlist)
     wiring, wires, initial = (

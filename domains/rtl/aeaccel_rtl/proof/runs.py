@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
+from aeaccel_rtl.netlist import Bits
 from aeaccel_rtl.proof.cone import Cone, number, pick
 from aeaccel_rtl.proof.miter import Miter
+from aeaccel_rtl.proof.parts import Register
 from aeaccel_rtl.proof.verdict import Trace
 
 LANES = 1024
@@ -19,14 +20,12 @@ class Run:
 
     def __init__(self, miter: Miter, lanes: int) -> None:
         self._miter, self._lanes = miter, lanes
+        ports = (literal for words in miter.applied for bits in words.values() for literal in bits)
+        roots = [miter.bad, *(following for _, following in miter.latches), *miter.current.values(), *ports]
+        self.cone = Cone(miter.aig, roots)
         self._state: dict[int, int] = {}
         self._applied: list[Mapping[str, Sequence[int]]] = []
-
-    @cached_property
-    def cone(self) -> Cone:
-        miter = self._miter
-        ports = (literal for words in miter.applied for bits in words.values() for literal in bits)
-        return Cone(miter.aig, [miter.bad, *(following for _, following in miter.latches), *ports])
+        self._held: list[Bits] = []
 
     def step(self, inputs: Mapping[int, int]) -> int:
         """The lanes in which the designs differ."""
@@ -34,12 +33,20 @@ class Run:
         values = self.cone.simulate({**inputs, **self._state}, self._lanes)
         for words in miter.applied[-1:] if self._applied else miter.applied:
             self._applied.append({name: pick(values, bits) for name, bits in words.items()})
+        self._held.append(pick(values, miter.current.values()))
         self._state = {latch: values[following] for latch, following in miter.latches}
         return values[miter.bad]
 
     def steps(self, lane: int) -> Trace:
         """What the ports have had so far, with the reset."""
         return tuple({name: number(bits, lane) for name, bits in words.items()} for words in self._applied)
+
+    def states(self) -> tuple[dict[Register, int], int]:
+        """Each register's values in a sample of the states so far, and the size of that sample."""
+        steps = self._held[:: max(1, len(self._held) // 8)]
+        columns = zip(self._miter.current, zip(*steps, strict=True), strict=True)
+        seen = {bit: sum(x << at * self._lanes for at, x in enumerate(values)) for bit, values in columns}
+        return seen, len(steps) * self._lanes
 
 
 def stimulus(miter: Miter, saved: Sequence[Trace]) -> Iterator[dict[int, int]]:
@@ -64,10 +71,3 @@ def stimulus(miter: Miter, saved: Sequence[Trace]) -> Iterator[dict[int, int]]:
                 value = noise() & uniform | (rare ^ level) & ~uniform
                 frame[literal] = value << len(saved) | number(row >> place for row in rows)
         yield frame
-
-
-def play_frames(miter: Miter, frames: Iterable[Mapping[int, int]]) -> Trace:
-    run = Run(miter, 1)
-    for frame in frames:
-        run.step(frame)
-    return run.steps(0)
