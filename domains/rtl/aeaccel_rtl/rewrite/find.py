@@ -8,6 +8,7 @@ from aeaccel_rtl.netlist import Netlist
 from aeaccel_rtl.rewrite.controls import Supports
 from aeaccel_rtl.rewrite.decoders import decoder_sites
 from aeaccel_rtl.rewrite.mux_sites import selection_sites
+from aeaccel_rtl.rewrite.pairs import pair_sites
 from aeaccel_rtl.rewrite.shape import Placed
 from aeaccel_rtl.rewrite.shifters import shifter_sites
 from aeaccel_rtl.rewrite.site import Site
@@ -22,7 +23,7 @@ def find_sites(netlist: Netlist, replaceable: frozenset[int]) -> list[Site]:
     """The most valuable first, in at most `MAX_KEYS` shapes. They drive only `replaceable` nets."""
     survey = Survey(netlist, replaceable)
     supports = Supports(survey)
-    found = [*sum_sites(survey), *shifter_sites(survey)]
+    found = [*sum_sites(survey), *shifter_sites(survey), *pair_sites(survey)]
     found += [*selection_sites(survey, supports), *decoder_sites(survey, supports)]
     shapes: dict[str, dict[object, Placed]] = {}
     for site in sorted(found, key=lambda site: -site.worth):

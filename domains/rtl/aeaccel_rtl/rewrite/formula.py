@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import chain, repeat
 from typing import NamedTuple
@@ -87,6 +87,16 @@ def substitute(formula: Formula, value: Callable[[int], Formula]) -> Formula:
     if formula.op == "~":
         return not_(operands[0])
     return reduce({"&": and_, "|": or_, "^": xor}[formula.op], operands)
+
+
+def evaluate(formula: Formula, values: Mapping[Formula, int], ones: int) -> int:
+    """On many vectors at once. `values` holds each leaf's, and may hold a gate's."""
+    if not isinstance(formula, Gate) or formula in values:
+        return values[formula]
+    first, *rest = (evaluate(operand, values, ones) for operand in formula.operands)
+    for other in rest:
+        first = first & other if formula.op == "&" else first | other if formula.op == "|" else first ^ other
+    return first if rest else first ^ ones
 
 
 def _join(op: str, *pair: Formula) -> Gate:

@@ -105,7 +105,7 @@ def _sum(reader: SumReader, cell: Cell, width: int) -> tuple[Terms, int, Vector]
     if cell.type in ARITHMETIC:
         total = reader.of_cell(cell, width)
         return (regroup(total.terms, width), width, tuple(range(SUM, SUM + width))) if total else None
-    a, b = (Word(_trimmed(cell.inputs[port], cell.signed), cell.signed) for port in "AB")
+    a, b = (Word(trimmed(cell.inputs[port], cell.signed), cell.signed) for port in "AB")
     a, b = (a, b) if cell.type in ("$lt", "$ge") else (b, a)
     size = max(len(a.bits), len(b.bits))
     result = extend((ZERO,), len(cell.y), False)[1:]
@@ -116,7 +116,7 @@ def _sum(reader: SumReader, cell: Cell, width: int) -> tuple[Terms, int, Vector]
     )
 
 
-def _trimmed(bits: Bits, signed: bool) -> Bits:
+def trimmed(bits: Bits, signed: bool) -> Bits:
     while len(bits) > 1 and bits[-1] == (bits[-2] if signed else ZERO):
         bits = bits[:-1]
     return bits

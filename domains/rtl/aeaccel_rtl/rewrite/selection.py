@@ -19,7 +19,17 @@ MAX_LEAVES = 40
 MAX_DEPTH = 100
 _TESTS = frozenset(
     f"${name}"
-    for name in ["eq", "ne", "logic_not", "logic_and", "logic_or", "reduce_or", "reduce_bool", "reduce_and", "reduce_xor"]
+    for name in [
+        "eq",
+        "ne",
+        "logic_not",
+        "logic_and",
+        "logic_or",
+        "reduce_or",
+        "reduce_bool",
+        "reduce_and",
+        "reduce_xor",
+    ]
 )
 _INDEXING = MUXES | {"$shiftx"}
 

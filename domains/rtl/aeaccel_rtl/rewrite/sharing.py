@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from aeaccel_rtl.netlist import ONE, ZERO, Bits, X
+from aeaccel_rtl.netlist import ZERO, Bits, X
 from aeaccel_rtl.rewrite.algebra import collect
 from aeaccel_rtl.rewrite.controls import union
 from aeaccel_rtl.rewrite.formula import Formula, Vector, and_, or_, xor
@@ -28,7 +28,7 @@ from aeaccel_rtl.rewrite.slices import (
     truth,
     write_slices,
 )
-from aeaccel_rtl.rewrite.sum_sites import write_sum
+from aeaccel_rtl.rewrite.sum_sites import word_term, write_sum
 from aeaccel_rtl.rewrite.writer import Writer
 from aeaccel_rtl.sums import Word
 
@@ -156,9 +156,9 @@ class _Build:
         terms = self.products(jobs)
         for index, slot in enumerate(self.seat("addend", {at: p[0] for at, p in parts.items()}, _alike)):
             words = {at: slot.get(at, Addend()) for at in jobs}
-            terms.append(((self.addend(f"addend{index}", words, jobs, width),), 1))
+            terms.append(((self.addend(f"addend{index}", words, jobs),), 1))
         terms.append(((Word(self.choose("carry_in", {at: (p[1],) for at, p in parts.items()})),), 1))
-        bits = write_sum(self.out, "sum", collect(map(_plain, terms), width), width)
+        bits = write_sum(self.out, "sum", collect([word_term(*term) for term in terms], width), width)
         flip = self.when("flip", flips)
         bits = self.out.wire("result", [xor(bit, flip) for bit in bits])
         for at in jobs:
@@ -175,13 +175,14 @@ class _Build:
                 jobs[at] = Job((((operand,), 1),) if operand else (), 0, width)
                 self.values[at] = (*range(SUM, SUM + width), *value[width:])
 
-    def addend(self, stem: str, words: dict[int, Addend], jobs: Jobs, width: int) -> Word:
+    def addend(self, stem: str, words: dict[int, Addend], jobs: Jobs) -> Word:
+        """It is as wide as the sum, so calling it signed changes nothing, and lets its extension go."""
         mixed = len({w.inverted for w in words.values()}) > 1 and any(w.operand for w in words.values())
         if mixed and self.out.pick(f"{stem} inverse", ("xor", "select")) == "xor":
             plain = self.choose(stem, {at: Addend(w.operand).bits(jobs[at].width) for at, w in words.items()})
             flip = self.when("invert", {at: word.inverted for at, word in words.items()})
-            return Word(self.out.wire(stem, [xor(bit, flip) for bit in plain]))
-        return Word(self.choose(stem, {at: word.bits(jobs[at].width) for at, word in words.items()}))
+            return Word(self.out.wire(stem, [xor(bit, flip) for bit in plain]), True)
+        return Word(self.choose(stem, {at: word.bits(jobs[at].width) for at, word in words.items()}), True)
 
     def products(self, jobs: Jobs) -> list[tuple[tuple[Word, ...], int]]:
         """An arm that lacks a product makes one factor zero."""
@@ -267,19 +268,3 @@ class _Build:
 
 def _alike(x: Addend, y: Addend) -> int:
     return 2 * (x.operand == y.operand) + (x.inverted == y.inverted)
-
-
-def _plain(term: tuple[tuple[Word, ...], int]) -> tuple[tuple[Word, ...], int]:
-    """With extension bits dropped from its words, and constant words moved into the coefficient."""
-    words, factor = [], term[1]
-    for word in term[0]:
-        bits, signed = word.bits, word.signed
-        while len(bits) > 1 and (
-            bits[-1] == ZERO or (bits[-1] == bits[-2] and (signed or len(term[0]) == 1))
-        ):
-            bits, signed = bits[:-1], bits[-1] != ZERO
-        if max(bits) > ONE:
-            words.append(Word(bits, signed))
-        else:
-            factor *= sum(weight for bit, weight in zip(bits, Word(bits, signed).weights, strict=True) if bit)
-    return tuple(words), factor

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from aeaccel_rtl.netlist import ZERO, Bits
-from aeaccel_rtl.rewrite.formula import Formula, Gate, Vector, and_, mux, not_, or_, xor
+from aeaccel_rtl.rewrite.formula import Formula, Vector, and_, evaluate, mux, not_, or_, xor
 from aeaccel_rtl.rewrite.writer import Writer
 
 CONTROLS = {
@@ -115,21 +115,12 @@ _CARRIES = {
 
 def truth(value: Vector, a: Vector, b: Vector) -> int | None:
     """The one function of a[i] and b[i] that every value[i] is."""
-
-    def table(bit: Formula, known: Mapping[Formula, int]) -> int:
-        if bit in known or not isinstance(bit, Gate):
-            return known[bit]
-        first, *rest = (table(operand, known) for operand in bit.operands)
-        for other in rest:
-            first = first & other if bit.op == "&" else first | other if bit.op == "|" else first ^ other
-        return first if rest else first ^ FULL
-
     ones = zeros = 0
     for bit, x, y in zip(value, a, b, strict=True):
         known = {x: A, y: B, ZERO: 0, 1: FULL}
         possible = ~(known[x] ^ A | known[y] ^ B) & FULL
         try:
-            found = table(bit, known)
+            found = evaluate(bit, known, FULL)
         except KeyError:
             return None
         ones, zeros = ones | found & possible, zeros | ~found & possible

@@ -72,6 +72,20 @@ def write_sum(out: Writer, stem: str, terms: Terms, width: int) -> Bits:
     return extend(out.total(stem, terms, min(width, needed(low, high))), width, low < 0)
 
 
+def word_term(factors: tuple[Word, ...], factor: int) -> tuple[tuple[Word, ...], int]:
+    """With constant words moved into the coefficient, and no bits that only extend the others."""
+    words = []
+    for word in factors:
+        bits, signed = word.bits, word.signed
+        while len(bits) > 1 and (bits[-1] == ZERO or (signed and bits[-1] == bits[-2])):
+            bits, signed = bits[:-1], bits[-1] != ZERO
+        if max(bits) > ONE:
+            words.append(Word(bits, signed))
+        else:
+            factor *= sum(weight for bit, weight in zip(bits, Word(bits, signed).weights, strict=True) if bit)
+    return tuple(words), factor
+
+
 def _adders(plan: Plan) -> int:
     """About how many full adders a plan takes."""
     count = 0
