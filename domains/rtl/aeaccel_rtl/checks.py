@@ -16,7 +16,6 @@ from aeaccel_rtl.design import Design
 from aeaccel_rtl.intent import Intent
 from aeaccel_rtl.proof import Prover, Verdict
 
-
 if TYPE_CHECKING:
     from aeaccel_rtl.synthesis import Figures, Flow, Library, Sweep
 

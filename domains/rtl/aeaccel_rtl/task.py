@@ -47,7 +47,7 @@ def rtl(
     from aeaccel_rtl.proof import Prover
     from aeaccel_rtl.search.cascade import SHIPPED, Cascade, Orders
     from aeaccel_rtl.search.results import conclude
-    from aeaccel_rtl.search.signoff import Signoff
+    from aeaccel_rtl.search.signoff import Signoff, simulates_as_gates
     from aeaccel_rtl.simulation import Cosimulation, find_simulators
     from aeaccel_rtl.source import read_layout
     from aeaccel_rtl.sources import read_design, read_text
@@ -70,7 +70,10 @@ def rtl(
         cosimulation = Cosimulation(simulators, circuit, intent, flow.library.models)
         logging.getLogger("aeaccel").warning("Finding the best Yosys recipe for %s.", design.top)
         baseline = flow.sweep(tools, circuit, cores())
-        signoff = Signoff(flow, cosimulation, cosimulation.usable(tools), benches, synthesis, constraints)
+        as_gates = simulates_as_gates(tools, cosimulation, circuit, baseline[0])
+        signoff = Signoff(
+            flow, cosimulation, cosimulation.usable(tools), as_gates, benches, synthesis, constraints
+        )
     cascade = Cascade(original, layout, prover, flow, baseline, signoff, proof_seconds)
     size = gates(circuit.netlist)
     orders = range(4, 13 if size <= _SMALL_GATES / 3 else 11 if size <= _SMALL_GATES else 9)

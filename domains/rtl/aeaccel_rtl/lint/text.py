@@ -12,7 +12,8 @@ _TOKEN = re.compile(
     r'(?P<comment>//[^\r\n]*|/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|\\\S+|`(?P<directive>\w+)', re.DOTALL
 )
 _PRAGMA = re.compile(
-    r"translate[_ ]o(ff|n)|synthesis_o(ff|n)\b|(full|parallel)_case|dc_(tcl_)?script|black_box|pragma\s+protect",
+    r"translate[_ ]o(ff|n)|synthesis_o(ff|n)\b|(full|parallel)_case|dc_(tcl_)?script|black_box"
+    r"|pragma\s+protect",
     re.IGNORECASE,
 )
 _RESUMES = re.compile(r"(translate[_ ]|synthesis_)on|endcase|\Z", re.IGNORECASE)

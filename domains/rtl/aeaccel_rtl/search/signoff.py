@@ -19,6 +19,8 @@ class Signoff:
     cosimulation: Cosimulation
     obstacles: Mapping[str, str | None]
     """By simulator, why it cannot run this design; None if it can. Icarus comes first."""
+    gates: bool
+    """Whether mapped netlists are simulated. They are if the original's passes."""
     bench: Mapping[str, str]
     command: str | None
     sdc: str | None
@@ -42,11 +44,11 @@ class Signoff:
 
     def simulate(self, tools: Tools, circuit: Circuit, figures: Figures, thorough: bool) -> str:
         """Says what ran. Raises `CandidateError` on a difference."""
-        done, no_netlist = [], self.cosimulation.usable(tools, netlist=True)
+        done = []
         for simulator in self.usable[: None if thorough else 1]:
             self.cosimulation.check(tools, circuit.design, simulator)
             # Gates are slow to compile, so one simulator takes them: the four-state one, if it is there.
-            gates = simulator == self.usable[0] and not no_netlist[simulator] and not figures.black_boxes
+            gates = self.gates and simulator == self.usable[0]
             if gates:
                 self.cosimulation.check(tools, circuit.design, simulator, figures.netlist)
             done.append(f"{self.cosimulation.simulators.names[simulator]} (source{' and netlist' * gates})")
@@ -68,3 +70,15 @@ class Signoff:
     def _run_bench(self, tools: Tools, circuit: Circuit) -> int:
         simulators = self.cosimulation.simulators
         return run_bench(tools, simulators, circuit.design, self.bench, self.usable[0]) if self.bench else 0
+
+
+def simulates_as_gates(tools: Tools, cosimulation: Cosimulation, original: Circuit, figures: Figures) -> bool:
+    """An original that branches on an x, or on `ifdef SYNTHESIS, differs from its own netlist."""
+    usable = [name for name, obstacle in cosimulation.usable(tools).items() if not obstacle]
+    if not usable or cosimulation.usable(tools, netlist=True)[usable[0]]:
+        return False
+    try:
+        cosimulation.check(tools, original.design, usable[0], figures.netlist)
+    except CandidateError:
+        return False
+    return True

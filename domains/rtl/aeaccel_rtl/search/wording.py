@@ -58,8 +58,9 @@ def _evidence(findings: Findings) -> Iterator[str]:
         ours, theirs = best["reordered"], original["reordered"]
         yield (
             f"The {name} is {_change(best[objective], original[objective])} as written, and "
-            f"{_change(statistics.fmean(ours), statistics.fmean(theirs))} in the mean of {len(ours)} reorderings "
-            f"({min(ours):.5g} to {max(ours):.5g}, against {min(theirs):.5g} to {max(theirs):.5g})."
+            f"{_change(statistics.fmean(ours), statistics.fmean(theirs))} in the mean of {len(ours)} "
+            f"reorderings ({min(ours):.5g} to {max(ours):.5g}, "
+            f"against {min(theirs):.5g} to {max(theirs):.5g})."
         )
     else:
         yield f"The original misses the limit. The delay is {_change(best['delay'], original['delay'])}."
