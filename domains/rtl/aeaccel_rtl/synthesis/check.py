@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from aeaccel import CandidateError
+from aeaccel_rtl.aig import FALSE, Aig
+from aeaccel_rtl.blast import Blaster
 from aeaccel_rtl.confined import Tools
 from aeaccel_rtl.elaborate import Circuit, elaborate
 from aeaccel_rtl.intent import Intent
-from aeaccel_rtl.netlist import LOGIC
+from aeaccel_rtl.netlist import LOGIC, ONE, ZERO, Bits, Cell, Netlist
 from aeaccel_rtl.proof import Prover
 from aeaccel_rtl.synthesis.figures import Figures
 from aeaccel_rtl.synthesis.library import Library
@@ -66,7 +69,23 @@ def _read_back(tools: Tools, library: Library, circuit: Circuit, figures: Figure
         for ours, theirs in zip(bits, mapped.netlist.wires.get(name, ()), strict=False)
         if ours in source.initial
     }
-    return replace(mapped, netlist=replace(mapped.netlist, initial=initial))
+    return replace(
+        mapped, netlist=replace(mapped.netlist, cells=tuple(_untied(mapped.netlist)), initial=initial)
+    )
+
+
+def _untied(netlist: Netlist) -> Iterator[Cell]:
+    """A flip-flop with a set or reset pin tied off, as the plainer one that the prover can pair it with."""
+    aig = Aig()
+    blast = Blaster(netlist, aig, lambda _: aig.input(), aig.input)
+    for cell in netlist.cells:
+        if cell.type == "$aldff" and cell.number("WIDTH") == cell.number("ALOAD_POLARITY") == 1:
+            load, value = blast((*cell.inputs["ALOAD"], *cell.inputs["AD"]))
+            fixed: dict[str, Bits] = {"ALOAD": (ZERO,)} if load == FALSE else {}
+            if value in (load, load ^ 1):
+                fixed["AD"] = (ONE if value == load else ZERO,)
+            cell = replace(cell, inputs={**cell.inputs, **fixed})
+        yield cell
 
 
 def _from_reset(circuit: Circuit, intent: Intent) -> Intent:
