@@ -86,7 +86,7 @@ def lowered(cell: Cell) -> Iterator[Cell]:
         for port in range(cell.number("RD_PORTS")):
             address = significant(cell.inputs["RD_ADDR"][port * size : (port + 1) * size]) or (ZERO,)
             data = {"Y": cell.outputs["RD_DATA"][port * width : (port + 1) * width]}
-            if cell.number("WR_PORTS") or not cell.name.startswith("$") or len(address) > MAX_TABLE_BITS:
+            if cell.number("WR_PORTS") or cell.name.isidentifier() or len(address) > MAX_TABLE_BITS:
                 yield replace(cell, type=READ, inputs={"A": address}, outputs=data)
             else:
                 rows = (X,) * (cell.number("OFFSET") * width) + _digits(cell.parameters["INIT"], 0)

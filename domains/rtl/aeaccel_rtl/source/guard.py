@@ -29,6 +29,10 @@ def guard(parsed: Parsed, body: Any, at: int) -> str:
     """For a `generate if` at offset `at`. It is empty if nothing can change the module's meaning."""
     tests = [test for symbol in body.parameters for test in _parameter(symbol, parsed.text)]
     macros = _Macros(parsed, at).lines()
+    if types := [test for test in tests if test.startswith("type(")]:
+        # Icarus takes type parameters but cannot compare them, so it gets the original.
+        macros += ["`ifdef __ICARUS__", _NEVER, "`else", *(f"&& {test}" for test in types), "`endif"]
+        tests = [test for test in tests if test not in types]
     if not tests and not macros:
         return ""
     first, *rest = tests or ["1'b1"]

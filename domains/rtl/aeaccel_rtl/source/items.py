@@ -62,8 +62,8 @@ class Word(NamedTuple):
     signed: bool
     ends: tuple[int, int] | None
     """Its range as declared. None if it is used only whole."""
-    cast: str = ""
-    """The name of an enumeration."""
+    cast: str | None = None
+    """Of an enumeration, its name. It is empty if it has none."""
 
 
 class Signal(NamedTuple):
@@ -93,3 +93,5 @@ class Chunk(NamedTuple):
     macros: tuple[str, ...]
     """Those that it uses or tests."""
     redefines: tuple[str, ...]
+    implies: tuple[tuple[str, str], ...] = ()
+    """The name and the declaration of each net that it brings into being without one."""

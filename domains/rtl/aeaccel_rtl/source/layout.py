@@ -95,15 +95,7 @@ def read_layout(tools: Tools, circuit: Circuit) -> Layout:
     pieces = tuple(Chunk(*chunk) for chunk in found["chunks"])
     everything = "\n".join(design.files.values())
     splicer = Splicer(module, design.top, frame.program(), blocks, pieces, names(everything))
-    shipper = Shipper(
-        design,
-        frame,
-        pieces,
-        found["place"],
-        found["guard"],
-        frozenset(found["implicit"]),
-        _modules(everything),
-    )
+    shipper = Shipper(design, frame, pieces, found["place"], found["guard"], _modules(everything))
     return Layout(program, module.replaceable, found["guard"], splicer, shipper)
 
 

@@ -31,9 +31,12 @@ class Vector:
         high, low = (right + at if left >= right else right - at for at in (low + size - 1, low))
         return Expression(f"{word.text}[{high}:{low}]" if size > 1 else f"{word.text}[{low}]")
 
-    def typed(self, value: str, size: int) -> str:
-        """A value that may be assigned to `size` of its bits."""
-        return f"{self.word.cast}'({value})" if self.word.cast and size == self.word.width else value
+    def assignment(self, low: int, size: int, operator: str, value: str) -> str:
+        """An enumeration takes a plain value only by a cast, or as a part of a concatenation."""
+        target, cast = self.part(low, size).text, self.word.cast
+        if cast is not None and size == self.word.width:
+            target, value = (target, f"{cast}'({value})") if cast else (f"{{{target}}}", value)
+        return f"{target} {operator} {value};"
 
     def match(self, low: int, bits: Bits, start: int) -> int:
         """For how many bits it agrees with `bits` from `start`."""

@@ -37,8 +37,6 @@ class Shipper:
     place: int
     """How many chunks come before the guard."""
     guard: str
-    implicit: frozenset[str]
-    """The nets that are never declared."""
     modules: frozenset[str]
     """The names that a helper module may not have."""
 
@@ -81,7 +79,7 @@ class Shipper:
     def _moved(self, parsed: Parsed, new: dict[Tag, Chunk]) -> set[Tag]:
         """The chunks that differ, and all that could no longer see a name that one of those declares."""
         old = _tagged(self.chunks)
-        every = {**old, **new}
+        every = {**new, **old}  # Only the original's chunks know of the nets that they imply.
         users: dict[str, list[Tag]] = {}
         for tag, chunk in every.items():
             for name in {*chunk.mentions, "*"} if chunk.key else ():
@@ -95,9 +93,9 @@ class Shipper:
                 cause = (
                     "declares a port or a parameter, or sets a macro, so it and the names it uses must stay"
                 )
-                start = chunk.start if tag in new else self.frame.body_start()
+                start = new[tag].start if tag in new else self.frame.body_start()
                 raise _fault(parsed, start, f"`{chunk.key[:60]}` {cause} as in the original")
-            for name in {*chunk.declares, *self.implicit.intersection(chunk.mentions)}:
+            for name in chunk.declares:
                 reached = [user for user in users.pop(name, ()) if name != "*" or not every[user].pinned]
                 waiting += [user for user in reached if user not in moved]
                 moved.update(reached)
@@ -114,12 +112,15 @@ class Shipper:
         taken = {name for chunk in (*self.chunks, *new.values()) for name in chunk.mentions}
         taken |= lexing.names(self.frame.head)
         step = lexing.indentation(self.frame.body)
+        ours = [chunk for tag, chunk in new.items() if tag in moved]
+        theirs = [chunk for tag, chunk in old if tag in moved]
+        implied = dict(pair for chunk in theirs for pair in chunk.implies)
         lines = [
             f"{step}{_NOTE}\n{step}generate if (\n{self.guard}",
             f"{step}) begin : {lexing.fresh('evolved', taken)}\n",
-            _branch([chunk for tag, chunk in new.items() if tag in moved], step),
+            _branch(ours, implied, step),
             f"{step}end else begin : {lexing.fresh('original', taken)}\n",
-            _branch([chunk for tag, chunk in old if tag in moved], step, markers=False),
+            _branch([chunk._replace(declares=()) for chunk in theirs], implied, step, markers=False),
             f"{step}end endgenerate\n",
         ]
         before, after = (
@@ -144,9 +145,14 @@ def _line(text: str, like: str) -> str:
     return text if text.endswith("\n") else text + lexing.with_line_ends("\n", like)
 
 
-def _branch(pieces: list[Chunk], step: str, markers: bool = True) -> str:
-    """One step further in, and without the keywords that may not be nested."""
-    text = "".join(_line(chunk.text, "") for chunk in pieces).replace("\r\n", "\n")
+def _branch(pieces: list[Chunk], implied: dict[str, str], step: str, markers: bool = True) -> str:
+    """One step further in, and without the keywords that may not be nested.
+
+    Implicit nets are declared, as Yosys's own parser fails on a gate's inside a generate block.
+    """
+    lacking = {name for chunk in pieces for name in chunk.mentions}.difference(*(c.declares for c in pieces))
+    text = "".join(f"{step}{line}\n" for name, line in implied.items() if name in lacking)
+    text += "".join(_line(chunk.text, "") for chunk in pieces).replace("\r\n", "\n")
     if "generate" in text:
         keywords = [token for token in lexing.code(text) if token[0] in ("generate", "endgenerate")]
         text = lexing.edited(text, [(*token.span(), "\0") for token in keywords])

@@ -90,7 +90,7 @@ class State:
         for vector in found:
             for low, size in runs([net in initial or None for net in vector.bits]):
                 value = f"{size}'d{number(tuple(initial[net] for net in vector.bits[low : low + size]))}"
-                self._initial.append(f"initial {vector.part(low, size).text} = {vector.typed(value, size)};")
+                self._initial.append(f"initial {vector.assignment(low, size, '=', value)}")
 
     def branches(self, choice: Callable[[Bits], Cell | None]) -> set[Cell]:
         """The multiplexers that become `if` statements. `choice` finds one that has no other reader."""
@@ -146,7 +146,7 @@ class State:
         texts, value = [vector.part(low, size).text for vector, low, size in parts], self._spell(d).text
         if len(parts) > 1:
             return f"{{{', '.join(reversed(texts))}}} <= {value};"
-        return f"{texts[0]} <= {parts[0][0].typed(value, len(q))};"
+        return parts[0][0].assignment(*parts[0][1:], "<=", value)
 
     def read(self, cell: Cell) -> Expression:
         element = self._element(cell, cell.inputs["A"])

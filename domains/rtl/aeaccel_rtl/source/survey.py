@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from aeaccel_rtl.source.guard import guard
 from aeaccel_rtl.source.items import Chunk
 from aeaccel_rtl.source.lexing import MARKER, conditionals, line_end, line_start, with_line_ends
 from aeaccel_rtl.source.parsing import Parsed
-from aeaccel_rtl.source.symbols import effects, signals
+from aeaccel_rtl.source.symbols import effects, signals, spelled
 
 
 def survey(design: Design) -> dict[str, Any]:
@@ -26,6 +27,13 @@ def survey(design: Design) -> dict[str, Any]:
     compilation = parsed.driver.createCompilation()
     body = compilation.getRoot().topInstances[0].body
     found = signals(body, parsed.expand(parsed.text))
+    for net in (symbol for symbol in body if getattr(symbol, "isImplicit", False)):
+        at = bisect_right(pieces, parsed.offset(net.location), key=lambda chunk: chunk.start) - 1
+        chunk = pieces[at]._replace(declares=(*pieces[at].declares, net.name))
+        if not any(item.kind == "hidden" and net.name in item.mentions for item in items):
+            declaration = f"{net.netType.name} {spelled(net.name, parsed.text)};"
+            chunk = chunk._replace(implies=(*chunk.implies, (net.name, declaration)))
+        pieces[at] = chunk
     place = _guard_place(pieces)
     return {
         "frame": tuple(frame),
@@ -34,7 +42,6 @@ def survey(design: Design) -> dict[str, Any]:
         "signals": [
             (*signal[:3], *([tuple(word) for word in words] for words in signal[3:])) for signal in found
         ],
-        "implicit": [symbol.name for symbol in body if getattr(symbol, "isImplicit", False)],
         "chunks": [tuple(chunk) for chunk in pieces],
         "place": place,
         "guard": guard(parsed, body, pieces[place - 1].end if place else start),

@@ -58,9 +58,11 @@ def _words(text: str, declared: Any, offset: int) -> Iterator[Word]:
     if shape.isScalar:
         yield Word(text, offset, 1, shape.isSigned, None)
     elif shape.isEnum or shape.isSimpleBitVector or shape.isPackedUnion:
-        if shape.isEnum and not declared.isAlias:
-            raise _Unwritable
-        cast = (declared.lexicalPath if "::" in str(declared) else declared.name) if shape.isEnum else ""
+        cast = None
+        if shape.isEnum:
+            cast = (
+                (declared.lexicalPath if "::" in str(declared) else declared.name) if declared.isAlias else ""
+            )
         ends = shape.fixedRange.left, shape.fixedRange.right
         yield Word(text, offset, width, shape.isSigned, ends, cast)
     elif shape.isStruct or (shape.isArray and shape.hasFixedRange and shape.fixedRange.width <= MAX_WORDS):

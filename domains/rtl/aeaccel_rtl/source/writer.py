@@ -138,7 +138,7 @@ class Writer:
     def _slot(self, cell: Cell, bits: Bits) -> str | None:
         """The part of one of the module's signals that can be these outputs themselves."""
         found = self._slots.longest(bits, 0) if self._own(cell, bits) == bits and UNUSED not in bits else None
-        if not found or found[2] < len(bits) or found[0].word.cast:
+        if not found or found[2] < len(bits) or found[0].word.cast is not None:
             return None
         vector, low, size = found
         name = self._owners[vector]
@@ -233,10 +233,8 @@ class Writer:
             wire = fresh(f"{plain_name(name)}_value", self._taken)
             self._lines.append(f"{declared('wire', wire, size)} = {value};")
             value = wire
-        target = vector.part(low, size).text
-        self._lines.append(
-            f"{'always @*' if procedural else 'assign'} {target} = {vector.typed(value, size)};"
-        )
+        keyword = "always @*" if procedural else "assign"
+        self._lines.append(f"{keyword} {vector.assignment(low, size, '=', value)}")
 
 
 def _is_element(cell: Cell) -> bool:
