@@ -75,12 +75,30 @@ def test_macros_of_submodules_and_includes_are_guarded(tools, sources):
 `undef HALF
 endmodule""",
         "body.vh": "`ifndef BODY_VH\n`define BODY_VH\nwire [3:0] mask = 4'd9;\n`endif\n",
-        "sub.v": "`ifndef K\n`define K 3\n`endif\nmodule sub(input [3:0] a, output [3:0] y); assign y = a * `K; endmodule",
+        "sub.v": "`ifndef K\n`define K 3\n`endif\n"
+        "module sub(input [3:0] a, output [3:0] y); assign y = a * `K; endmodule",
     }
     wrong = (case := Case(tools, Design(files, sources, "top"))).ship(case.patches(wrong=True))
     assert "BODY_VH" not in case.layout.guard
     assert {path for path in files if wrong.files[path] != files[path]} == {"top.v"}
     assert [case.verdict(wrong), case.verdict(wrong, defines={"K": "5"})] == ["refuted", "proved"]
+
+
+def test_a_macro_behind_an_include_guard_is_guarded(tools):
+    text = """`ifndef SETTINGS
+`define SETTINGS
+`define K 3
+`endif
+`ifdef WIDE
+module m(input [7:0] a, output [7:0] y);
+`else
+module m(input [3:0] a, output [3:0] y);
+`endif
+  assign y = a * `K;
+endmodule"""
+    wrong = (case := Case(tools, design(text))).ship(case.patches(wrong=True))
+    choices = [{}, {"SETTINGS": "1", "K": "5"}, {"WIDE": "1"}]
+    assert [case.verdict(wrong, defines=defines) for defines in choices] == ["refuted", "proved", "proved"]
 
 
 def test_a_macro_that_no_guard_could_see_is_refused(tools):

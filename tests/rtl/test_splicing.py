@@ -147,7 +147,8 @@ endmodule"""
 
 
 def test_a_patch_that_reads_a_latch_without_a_name_is_left_out(tools):
-    text = """module m(input e, input [3:0] a, output [3:0] y); wire [3:0] t; hold u(e, a, t); assign y = t + a;
+    text = """module m(input e, input [3:0] a, output [3:0] y);
+wire [3:0] t; hold u(e, a, t); assign y = t + a;
 endmodule
 module hold(input e, input [3:0] d, output [3:0] q); reg [3:0] r; always @* if (e) r = d; assign q = ~r;
 endmodule"""

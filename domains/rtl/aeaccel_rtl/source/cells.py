@@ -114,7 +114,7 @@ def _digits(digits: str, width: int) -> Bits:
 
 def as_case(cell: Cell, driver: Callable[[int], Cell | None]) -> Cell:
     """A `$pmux` whose selects compare one word with constants reads that word instead."""
-    subjects, labels = set(), []
+    subjects, labels = set[Bits](), []
     for select in cell.inputs["S"]:
         found = driver(select)
         tests = found.inputs["A"] if found and found.type == "$reduce_or" else (select,)

@@ -13,7 +13,7 @@ from aeaccel_rtl.source.parsing import Parsed
 
 def chunks(parsed: Parsed, items: Sequence[Item], start: int, end: int) -> list[Chunk]:
     """Items, but for those that an `ifdef or a generate region ties together. A marker is one too."""
-    text, found = parsed.text, []
+    text, found = parsed.text, list[Chunk]()
     markers = [token.span() for token in directives(text, start, end) if MARKER.search(token[0])]
     spans = [item[:2] for item in items] + conditionals(text, start, end) + markers
     for first, last in merged([*spans, *_regions(text, start, end)]):

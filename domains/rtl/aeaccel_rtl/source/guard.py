@@ -13,7 +13,7 @@ from pyslang.ast import SymbolKind
 from pyslang.syntax import SyntaxKind
 
 from aeaccel_rtl.confined import rejected
-from aeaccel_rtl.source.lexing import code, directives, with_line_ends
+from aeaccel_rtl.source.lexing import code, conditionals, directives, with_line_ends
 from aeaccel_rtl.source.parsing import Parsed
 from aeaccel_rtl.source.symbols import spelled
 
@@ -116,6 +116,8 @@ class _Macros:
         self._defined: dict[str, set[str]] = defaultdict(set)
         self._calls: dict[str, str] = {}
         self._lost: set[str] = set()
+        self._skippable: set[str] = set()
+        """Those whose definitions a condition may pass over, in favour of someone else's."""
         for path, text in parsed.design.files.items():
             self._scan(path, text)
 
@@ -125,9 +127,12 @@ class _Macros:
             path in sources[: sources.index(self._parsed.path)] if self._parsed.path in sources else False
         )
         tokens = [token for token in directives(text) if not token["comment"]]
+        regions = conditionals(text, 0, len(text)) if tokens else []
         for token, following in zip(tokens, [*tokens[1:], None], strict=False):
             if name := token["define"]:
                 self._defined[name].add(path)
+                if any(start < token.start() < end for start, end in regions):
+                    self._skippable.add(name)
                 if formals := re.match(r"\(([^)]*)\)", token["value"]):
                     self._calls[name] = f"({','.join(f'a{at}' for at in range(formals[1].count(',') + 1))})"
                 for inner in re.findall(r"`(\w+)", token["value"]):
@@ -145,7 +150,7 @@ class _Macros:
         given = self._tested | self._parsed.design.defines.keys()
         used = {name for name in self._used if name in given or name in self._defined}
         shared = {name for name in used if len(self._used[name] | self._defined[name]) > 1}
-        watched = sorted(self._tested | (used & given) | shared)
+        watched = sorted(self._tested | (used & (given | self._skippable)) | shared)
         if lost := sorted(self._lost.intersection(given, watched)):
             raise rejected(
                 f"macro {lost[0]} can be set from outside, but an `undef hides it before the end of "
@@ -154,7 +159,7 @@ class _Macros:
         values, lines = self._values(watched, used), []
         for name in watched:
             if name not in values:
-                lines += [f"`ifdef {name}", _NEVER, "`endif"] if name in given else []
+                lines += [f"`ifdef {name}", _NEVER, "`endif"] if name in given | self._skippable else []
             elif name in used and (test := self._test(name, values[name], name in given)):
                 lines += [f"`ifdef {name}", f"&& {test}", "`else", _NEVER, "`endif"]
             elif name in given:

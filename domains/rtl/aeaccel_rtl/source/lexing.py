@@ -78,7 +78,7 @@ def merged(spans: Iterable[Span]) -> list[Span]:
 
 
 def edited(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
-    pieces, position = [], 0
+    pieces, position = list[str](), 0
     for start, end, new in sorted(edits):
         pieces += text[position:start], new
         position = max(position, end)

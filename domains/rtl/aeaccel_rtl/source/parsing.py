@@ -50,7 +50,8 @@ class Parsed:
         if errors := [found for found in tree.diagnostics if found.isError()]:
             say = self.driver.diagEngine.formatMessage
             raise rejected("\n".join(f"{self.place(found.location)}: {say(found)}" for found in errors[:5]))
-        self.members = list(tree.root.members)
+        root: Any = tree.root
+        self.members = list(root.members)
         modules = (member for member in self.members if member.kind == SyntaxKind.ModuleDeclaration)
         self.modules = {module.header.name.valueText: module for module in reversed(list(modules))}
         if design.top not in self.modules:

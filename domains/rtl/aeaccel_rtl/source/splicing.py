@@ -46,7 +46,7 @@ class Splicer:
             plan = make_plan(module, text, patches)
         if plan.hidden or not plan.used:
             return text
-        taken, edits, remarks, spare = set(self._taken), [], [], set()
+        taken, edits, remarks, spare = set(self._taken), list[Edit](), list[str](), set[str]()
         for item in module.items:
             dead = self._dead(item, plan)
             spare |= dead
