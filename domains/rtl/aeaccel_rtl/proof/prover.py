@@ -19,6 +19,7 @@ from aeaccel_rtl.proof.machine import Gates, Machine, find_timing
 from aeaccel_rtl.proof.miter import Setup
 from aeaccel_rtl.proof.pairing import Pairing
 from aeaccel_rtl.proof.parts import Parts, split
+from aeaccel_rtl.proof.probes import probes
 from aeaccel_rtl.proof.resets import evident_resets
 from aeaccel_rtl.proof.sequential import FROM_START, Sequential
 from aeaccel_rtl.proof.verdict import Trace, Verdict
@@ -113,7 +114,8 @@ class Prover:
         if self._care:
             reference = self._care.attach(reference)
         care = CARE if self._care else None
-        found = compare(reference, candidate, seconds=seconds, care=care, vectors=tuple(self._vectors))
+        vectors = [*self._vectors, *probes(candidate)]
+        found = compare(reference, candidate, seconds=seconds, care=care, vectors=vectors)
         if found.inputs and found.inputs not in self._vectors:
             self._vectors.appendleft(found.inputs)
         return found
