@@ -6,6 +6,8 @@ from tests.rtl.patching import Case
 
 from aeaccel import CandidateError, InputError
 from aeaccel_rtl.design import Design
+from aeaccel_rtl.intent import Intent
+from aeaccel_rtl.simulation import Cosimulation
 
 START, END = "// EVOLVE-BLOCK-START", "// EVOLVE-BLOCK-END"
 SCALED = """module scaled(a, b, y, z);
@@ -221,3 +223,19 @@ def test_an_overridden_parameter_is_what_the_guard_tests(tools):
     case = Case(tools, design(SCALED, parameters={"W": "2"}))
     wrong = case.ship(case.patches(wrong=True))
     assert [case.verdict(wrong), case.verdict(wrong, parameters={})] == ["refuted", "proved"]
+
+
+@pytest.mark.parametrize("simulator", ["icarus", "verilator"])
+def test_simulators_take_the_evolved_branch(request, simulators, simulator_tools, simulator):
+    request.getfixturevalue(simulator)
+    text = """module m #(parameter W = 3, parameter H = 2 * W + 1) (input [W-1:0] a, output [H-1:0] y);
+`ifndef SYNTHESIS
+  wire watched = |a;
+`endif
+  assign y = a * a;
+endmodule"""
+    case = Case(simulator_tools, design(text))
+    cosimulation = Cosimulation(simulators, case.circuit, Intent(), "")
+    cosimulation.check(simulator_tools, case.ship(case.patches()), simulator)
+    with pytest.raises(CandidateError, match="on the source"):
+        cosimulation.check(simulator_tools, case.ship(case.patches(wrong=True)), simulator)

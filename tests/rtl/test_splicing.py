@@ -40,7 +40,7 @@ def test_each_style_keeps_its_function_and_takes_every_patch(styles, name):
     assert case.verdict(case.ship(case.patches(wrong=True))) == "refuted"
 
 
-@pytest.mark.parametrize("name", ["accumulator.v", "array.v", "decoder.v", "macros.v"])
+@pytest.mark.parametrize("name", STYLES)
 def test_the_lint_admits_shipped_files(tools, styles, name):
     case = styles[name]
     circuit = Original.read(tools, case.design).admit(

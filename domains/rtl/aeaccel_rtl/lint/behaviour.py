@@ -18,6 +18,7 @@ from pyslang.ast import (
     TimingControlKind,
     UniquePriorityCheck,
     VariableLifetime,
+    VisitAction,
 )
 
 Offence = tuple[str, str, Any]
@@ -44,8 +45,12 @@ def behaviour_findings(compilation: Any) -> Iterator[Offence]:
 
 def _find(node: Any, *kinds: Any) -> list[Any]:
     found: list[Any] = []
-    node.visit(lookup_table=dict.fromkeys(kinds, found.append))
+    node.visit(lookup_table={**dict.fromkeys(kinds, found.append), SymbolKind.GenerateBlock: _if_chosen})
     return found
+
+
+def _if_chosen(block: Any) -> VisitAction:
+    return VisitAction.Skip if block.isUninstantiated else VisitAction.Advance
 
 
 def _harmless(statement: Any, context: Any) -> bool:

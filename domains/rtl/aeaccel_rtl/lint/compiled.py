@@ -8,21 +8,14 @@ from typing import Any
 
 from pyslang import DiagnosticEngine, DiagnosticSeverity
 from pyslang.ast import SymbolKind
-from pyslang.driver import Driver
 from pyslang.syntax import SyntaxKind
 
-from aeaccel_rtl.confined import rejected, write_files
+from aeaccel_rtl.confined import rejected
 from aeaccel_rtl.design import Design
-from aeaccel_rtl.elaborate import slang_arguments
 from aeaccel_rtl.lint.behaviour import behaviour_findings, code
 from aeaccel_rtl.lint.finding import Finding
+from aeaccel_rtl.slang import parse
 
-# What `read_slang` adds by itself.
-_AS_SYNTHESIS = ["-D", "SYNTHESIS=1"] + [
-    f"--translate-off-format={tool},{word}_off,{word}_on"
-    for tool in ("pragma", "synopsys", "synthesis")
-    for word in ("translate", "synthesis")
-]
 _PURE = re.compile(r"\$(signed|unsigned|clog2|bits|size|left|right|low|high|countones|onehot0?|dimensions)")
 _HARMLESS = re.compile(
     r"(syn_)?(keep|keep_hierarchy|dont_touch|preserve|use_dsp|ram_?style|rom_?style|async_reg|mark_debug"
@@ -50,13 +43,7 @@ _RULE_OF = {getattr(SyntaxKind, kind): rule for rule, kinds in _RULES.items() fo
 
 
 def compiled_findings(design: Design) -> Iterator[Finding]:
-    write_files(design.files)
-    driver = Driver()
-    driver.addStandardArgs()
-    words = (word.replace("\\", "\\\\").replace('"', '\\"') for word in slang_arguments(design))
-    line = " ".join(["slang", *_AS_SYNTHESIS, *(f'"{word}"' for word in words)])
-    if not (driver.parseCommandLine(line) and driver.processOptions() and driver.parseAllSources()):
-        raise rejected(f"{', '.join(design.sources)}: slang cannot open these with the given options")
+    driver = parse(design)
     compilation, files = driver.createCompilation(), driver.sourceManager
 
     def place(location: Any) -> str:

@@ -73,7 +73,7 @@ class Signoff:
 
 
 def simulates_as_gates(tools: Tools, cosimulation: Cosimulation, original: Circuit, figures: Figures) -> bool:
-    """An original that branches on an x, or on `ifdef SYNTHESIS, differs from its own netlist."""
+    """An original that branches on an x differs from its own netlist."""
     usable = [name for name, obstacle in cosimulation.usable(tools).items() if not obstacle]
     if not usable or cosimulation.usable(tools, netlist=True)[usable[0]]:
         return False

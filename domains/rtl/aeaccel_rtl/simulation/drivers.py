@@ -43,13 +43,15 @@ def build(
     write_files(design.files)
     _BUILD.mkdir()
     words = [f"-I{folder}" for folder in (*design.include_folders, os.curdir)]
-    words += [f"-D{name}={value}" for name, value in design.defines.items()]
+    # As in the proof. Under other macros or widths, a rewrite's guard would choose the original.
+    words += [f"-D{name}={value}" for name, value in {"SYNTHESIS": "1", **design.defines}.items()]
     words += [f"./{source}" for source in design.sources]
     if simulator != ICARUS:
         _verilate(program, design, ["--public-flat-rw" if public else "--no-assert", *words])
         return _compile(runtime)
     (_BUILD / "options").write_text(f"+timescale+{_TIMESCALE}\n")
-    options = f"-g2012 -grelative-include -f {_BUILD}/options -o {_BUILD}/sim.vvp -s {design.top}".split()
+    options = ["-g2012", "-grelative-include", "-gstrict-expr-width"]
+    options += f"-f {_BUILD}/options -o {_BUILD}/sim.vvp -s {design.top}".split()
     options += [f"-P{design.top}.{name}={value}" for name, value in design.parameters.items()]
     # Icarus goes on without a parameter that it cannot read, and says so.
     _execute([str(program), *options, *words], fatal=r"(?m)^<command line>: error")

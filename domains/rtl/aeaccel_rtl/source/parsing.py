@@ -11,14 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from pyslang.ast import VisitAction
-from pyslang.driver import Driver
 from pyslang.parsing import TokenKind
 from pyslang.syntax import SyntaxKind
 
-from aeaccel_rtl.confined import rejected, write_files
+from aeaccel_rtl.confined import rejected
 from aeaccel_rtl.design import Design
-from aeaccel_rtl.elaborate import slang_arguments
-from aeaccel_rtl.lint.compiled import _AS_SYNTHESIS
+from aeaccel_rtl.slang import parse
 from aeaccel_rtl.source.items import Item, Kind
 from aeaccel_rtl.source.lexing import TOKEN, Expander, Span, code, conditionals, merged, names
 
@@ -39,13 +37,7 @@ class Parsed:
     """A design's syntax, preprocessed as Yosys does it."""
 
     def __init__(self, design: Design) -> None:
-        write_files(design.files)
-        self.design, self.driver = design, Driver()
-        self.driver.addStandardArgs()
-        words = (word.replace("\\", "\\\\").replace('"', '\\"') for word in slang_arguments(design))
-        self.driver.parseCommandLine(" ".join(["slang", *_AS_SYNTHESIS, *(f'"{word}"' for word in words)]))
-        self.driver.processOptions()
-        self.driver.parseAllSources()
+        self.design, self.driver = design, parse(design)
         self._files, tree = self.driver.sourceManager, self.driver.syntaxTrees[0]
         if errors := [found for found in tree.diagnostics if found.isError()]:
             say = self.driver.diagEngine.formatMessage
