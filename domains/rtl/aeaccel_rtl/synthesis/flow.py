@@ -23,10 +23,10 @@ if TYPE_CHECKING:
     from aeaccel_rtl.synthesis.check import Doubt
 
 _FIRST = {
-    "area": ("area", "area-deep"),
-    "power": ("area", "area-deep"),
-    "adp": ("balanced", "compact"),
-    "delay": ("delay-map", "delay"),
+    "area": ("area", "area-light"),
+    "power": ("area", "area-light"),
+    "adp": ("balanced", "balanced-map"),
+    "delay": ("delay-deep", "delay-map"),
 }
 
 
@@ -51,7 +51,7 @@ class Flow:
         """The best two for logic whose structure is written out, the likelier first."""
         scripts = _FIRST[self.goal.objective]
         if self.goal.max_delay and self.goal.objective != "delay":
-            scripts = ("balanced", "delay-map")
+            scripts = ("balanced", "delay-deep")
         return [Recipe(DIRECT, BRENT_KUNG, script) for script in scripts]
 
     def sweep(self, tools: Tools, circuit: Circuit, jobs: int = 1, thorough: bool = False) -> Sweep:

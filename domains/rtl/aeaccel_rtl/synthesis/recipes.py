@@ -37,18 +37,22 @@ ADDERS = {
 }
 """Files for `techmap`. The first is Yosys's default."""
 
-_GET, _AREA, _DEPTH = "strash; &get -n", "strash; dch; amap -m -F 20", "dch; &get -n; &nf; &put"
+_GET, _AREA = "strash; &get -n", "strash; dch; amap -m -F 20"
 _SIZE = "topo; buffer -p -N 6; upsize; dnsize"
+# Of ABC's mappers only `map` uses the cells' delays. -B makes wide gates dearer, for the load that they add.
+_FAST = f"dch; map -B 0.7 -G 500; {_SIZE}"
 SCRIPTS = {
-    "area-deep": f"strash; dc2; {_AREA}; {_AREA}",
-    "area": f"{_AREA}; {_AREA}",
-    "area-light": f"{_GET}; &nf -R 10000; &put",
+    "area-deep": f"strash; dc2; {_AREA}; {_AREA}; phase_map",
+    "area": f"{_AREA}; {_AREA}; phase_map",
+    "area-light": "strash; amap -m -F 4; phase_map",
     "compact": f"{_AREA}; {_AREA}; {_SIZE}",
     "balanced": f"{_GET}; &dsdb; &st; &put; {_AREA}; {_SIZE}",
-    "delay-light": f"{_GET}; &nf; &put; {_SIZE}",
-    "delay": f"{_GET}; &dsdb; &st; &put; {_DEPTH}; {_SIZE}",
-    "delay-map": f"{_GET}; &dsdb; &st; &put; dch; map; {_SIZE}",
-    "delay-deep": f"{_GET}; &sopb; &st; &put; dch; map; {_SIZE}",
+    "balanced-map": f"strash; dch; map -B 1; {_SIZE}",
+    "delay-light": f"strash; map -B 0.7 -G 500; {_SIZE}",
+    "delay": f"{_GET}; &dsdb; &st; &put; dch; &get -n; &nf; &put; {_SIZE}",
+    "delay-map": f"{_GET}; &dsdb; &st; &put; {_FAST}",
+    "delay-deep": f"{_GET}; &sopb -R 10; &st; &dch; &put; {_FAST}",
+    "delay-flat": f"{_GET}; &sopb; &st; &put; {_FAST}",
     STOCK: f"{_GET}; &fraig -x; &put; scorr; dc2; dretime; {_GET}; &dch -f; &nf; &put",
 }
 """For ABC, from the smallest to the fastest. The light ones map the logic as it is written.
