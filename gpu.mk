@@ -2,7 +2,7 @@
 # alone as `make gpu-check-PART`. Finished parts are skipped and sweeps resume; remove GPU_OUT to start again.
 GPU_OUT ?= runs/gpu-check
 GPU_MAX_TIME ?= 9m
-GPU_TABLES := gemm attention pallas-gemm repeat
+GPU_TABLES := gemm any-m-train any-m-test attention pallas-gemm repeat
 GPU_PARTS := tests $(GPU_TABLES) autotune
 
 # Name a GPU_PYTHON that already has torch, Triton, JAX and aeaccel, and nothing is installed.

@@ -1,4 +1,4 @@
-"""NVIDIA's picks for the GEMM table's shapes, as JSON. Needs nvidia-matmul-heuristics, but no GPU.
+"""NVIDIA's picks for the GEMM tables' shapes, as JSON. Needs nvidia-matmul-heuristics, but no GPU.
 
     python benchmarks/kernels_nvidia.py > picks.json
 
@@ -11,7 +11,7 @@ import os
 import sys
 
 import nvMatmulHeuristics as nv
-from kernels_tables import chosen_shapes
+from kernels_tables import WITH_PICKS, chosen_shapes
 
 from aeaccel_kernels.builtin.gemm import KERNEL
 from aeaccel_kernels.device import H100
@@ -47,6 +47,7 @@ def translate(pick, problem, impl):
 
 def main():
     picks, keep = [], []
+    shapes = [shape for part in WITH_PICKS for shape in chosen_shapes(part)]
     for impl, target in TARGETS.items():
         flags = nv.NvMatmulHeuristicsFlags.PERF_MODEL_BASED_AUTO_TUNING
         library = nv.NvMatmulHeuristicsInterface(target, precision="TST", flags=flags)
@@ -54,7 +55,7 @@ def main():
         gpu = library.createHardwareDescriptor()
         library.setHardwarePredefinedGpu(gpu, nv.NvMatmulHeuristicsNvidiaGpu.H100_SXM)
         library.loadInternalDiscoverySet(LAYOUT, gpu)
-        for shape in chosen_shapes("gemm"):
+        for shape in shapes:
             problem = shape.problem
             ranking = library.get_with_mnk(problem["m"], problem["n"], problem["k"], LAYOUT, 32, gpu)
             configs = (translate(entry["kernel"], problem, impl) for entry in ranking)

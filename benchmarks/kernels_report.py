@@ -11,14 +11,14 @@ import statistics
 import sys
 from pathlib import Path
 
+from kernels_tables import RECORDED
+
 from aeaccel_kernels.summary import best_times, speed
 from aeaccel_kernels.table import KERNEL, embedded_table, read_timings
 
-RECORDED = Path(__file__).with_name("kernels_h100")
-
 
 def tokens(problem):
-    return "m <= 64" if problem["m"] <= 64 else "m 200 to 1000" if problem["m"] <= 1000 else "m >= 2048"
+    return "m <= 64" if problem["m"] <= 64 else "m 65 to 1024" if problem["m"] <= 1024 else "m > 1024"
 
 
 def phase(problem):
@@ -31,17 +31,18 @@ def phase(problem):
     )
 
 
+def against_others(cells):
+    others = {impl: speed(cells, impl) for impl in sorted({cell.impl for cell in cells} - {KERNEL})}
+    return ", ".join(f"{impl} {each['speed']:.3f} on {each['problems']}" for impl, each in others.items())
+
+
 def compare(name, cells, group_of):
     groups = {"all": cells, "test half": [cell for cell in cells if cell.split == "test"]}
     for cell in cells:
         groups.setdefault(group_of(cell.problem), []).append(cell)
     print(f"\n{name}: speed as a share of our best config's (geometric mean)")
     for group, members in groups.items():
-        others = {impl: speed(members, impl) for impl in sorted({cell.impl for cell in members} - {KERNEL})}
-        figures = ", ".join(
-            f"{impl} {each['speed']:.3f} on {each['problems']}" for impl, each in others.items()
-        )
-        print(f"  {group}: {figures}")
+        print(f"  {group}: {against_others(members)}")
     print(f"  best single config of the train half, on the test half: {best_single(cells):.3f}")
 
 
@@ -85,8 +86,11 @@ def main():
         tables[name] = read_timings(folder / f"{name}.csv.gz" if folder else embedded_table(name)).cells
         compare(name, tables[name], group_of)
     folder = folder or RECORDED
-    noise_ceiling(tables["gemm"], read_timings(folder / "repeat.csv.gz").cells)
-    autotune(tables["gemm"], json.loads((folder / "autotune.json").read_text()))
+    any_m, repeat = (read_timings(folder / f"{name}.csv.gz").cells for name in ("any-m-test", "repeat"))
+    print(f"\ngemm, test weights at any m: {against_others(any_m)}")
+    noise_ceiling(tables["gemm"], repeat)
+    # The recorded repeat, unlike the embedded table, shares a card with the autotuner's run.
+    autotune(repeat, json.loads((folder / "autotune.json").read_text()))
 
 
 if __name__ == "__main__":

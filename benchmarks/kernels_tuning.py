@@ -20,8 +20,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+from kernels_tables import RECORDED
 
 import aeaccel
+from aeaccel_kernels.findings import geometric_mean
 from aeaccel_kernels.menus import load_menus
 
 DATA = Path(os.environ.get("AEACCEL_DATA", "data"), "kernels")
@@ -35,6 +37,7 @@ TABLES = {
     "attention": ("attention", None, 1, False),
     "pallas-gemm": ("pallas-gemm", None, 1, False),
 }
+ANY_M = ("any-m-test", "any-m-first")
 
 
 def tune(table, dtype, seed, out):
@@ -93,17 +96,25 @@ def report(table, **figures):
 
 def at_any_m(best):
     """The `gemm` heuristic and its baselines on test weight shapes, swept apart at log-uniform random m."""
-    menus = load_menus(Path(__file__).with_name("gemm_any_m_h100.csv.gz")).menus
     others = aeaccel.builtin_task("tiling").baselines
     sources = {"best": best.read_text()} | {name: each.files["heuristic.py"] for name, each in others.items()}
-    for name, source in sources.items():
-        exec(source, scope := {})
-        times = [[m.times[m.configs.index(c)] for c in scope["rank"](m.problem, m.configs)] for m in menus]
-        first, top3 = (sorted(min(each) / min(each[:count]) for each in times) for count in (1, 3))
-        score, top3 = map(statistics.geometric_mean, (first, top3))
-        report(
-            "gemm, any m", program=name, shapes=len(menus), score=score, p5=first[len(first) // 20], top3=top3
-        )
+    for table in ANY_M:
+        menus = load_menus(RECORDED / f"{table}.csv.gz").menus
+        for name, source in sources.items():
+            exec(source, scope := {})
+            times = [
+                [m.times[m.configs.index(c)] for c in scope["rank"](m.problem, m.configs)] for m in menus
+            ]
+            first, top3 = (np.array([min(each) / min(each[:count]) for each in times]) for count in (1, 3))
+            score, interval = geometric_mean(menus, first)
+            p5, top3 = np.quantile(first, 0.05, method="inverted_cdf"), statistics.geometric_mean(top3)
+            report(table, program=name, shapes=len(menus), score=score, interval=interval, p5=p5, top3=top3)
+
+
+def helion_at_any_m(python, menus):
+    train = [menu for menu in menus if menu.split == "train"]
+    for row in helion(python, [*train, *load_menus(RECORDED / "any-m-test.csv.gz").menus]):
+        report("any-m-test", **row)
 
 
 def main():
@@ -133,6 +144,8 @@ def main():
                     at_any_m(best)
             for row in helion(arguments.helion, menus) if arguments.helion and is_gemm else ():
                 report(name, **row)
+            if arguments.helion and name == "gemm":
+                helion_at_any_m(arguments.helion, menus)
 
 
 if __name__ == "__main__":
