@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from aeaccel_rtl.synthesis.check import Doubt
 
 _FIRST = {
-    "area": ("area", "area-light"),
-    "power": ("area", "area-light"),
-    "adp": ("balanced", "balanced-map"),
+    "area": ("area-light", "area"),
+    "power": ("area-light", "area"),
+    "adp": ("balanced-light", "balanced"),
     "delay": ("delay-deep", "delay-map"),
 }
 

@@ -46,6 +46,7 @@ SCRIPTS = {
     "area": f"{_AREA}; {_AREA}; phase_map",
     "area-light": "strash; amap -m -F 4; phase_map",
     "compact": f"{_AREA}; {_AREA}; {_SIZE}",
+    "balanced-light": "strash; amap -m -F 4; phase_map; topo; buffer -p -N 10; upsize; dnsize",
     "balanced": f"{_GET}; &dsdb; &st; &put; {_AREA}; {_SIZE}",
     "balanced-map": f"strash; dch; map -B 1; {_SIZE}",
     "delay-light": f"strash; map -B 0.7 -G 500; {_SIZE}",

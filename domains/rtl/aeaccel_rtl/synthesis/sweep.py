@@ -1,6 +1,6 @@
 """Finding the best recipe for a design.
 
-There are some 800 recipes. Those that give the same gates are tried once. Where that still leaves too many,
+There are some 850 recipes. Those that give the same gates are tried once. Where that still leaves too many,
 every structure is tried with the scripts that suit the goal, and the leaders with all the rest. A large
 design goes one axis at a time. Choices depend on counts of gates and never on time, so a sweep repeats.
 """
@@ -35,7 +35,7 @@ _ADDING = {f"${name}" for name in "add sub neg mul lt le gt ge div mod divfloor 
 _SUITED = {
     "area": ("area", "area-deep", "area-light", "compact"),
     "power": ("area", "area-deep", "area-light", "compact"),
-    "adp": ("balanced", "delay", "compact", "balanced-map"),
+    "adp": ("balanced", "delay", "compact", "balanced-map", "balanced-light"),
     "delay": ("delay-deep", "delay-map", "delay-flat", "delay"),
 }
 """The scripts that tend to win under each objective, the likeliest first."""
