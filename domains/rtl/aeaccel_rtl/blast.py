@@ -4,12 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
+from itertools import chain
 
 from aeaccel_rtl.aig import FALSE, TRUE, Aig
 from aeaccel_rtl.confined import rejected
 from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, Netlist, extend
 
 Unknown = Callable[[], int]
+
+_BITWISE: dict[str, tuple[str, Callable[..., int]]] = {
+    "$pos": ("A", lambda aig, a: a),
+    "$buf": ("A", lambda aig, a: a),
+    "$not": ("A", lambda aig, a: a ^ 1),
+    "$and": ("AB", Aig.and_),
+    "$or": ("AB", Aig.or_),
+    "$xor": ("AB", Aig.xor),
+    "$xnor": ("AB", lambda aig, a, b: aig.xor(a, b) ^ 1),
+    "$mux": ("SBA", Aig.mux),
+    "$bwmux": ("SBA", Aig.mux),
+}
+"""These are made a bit at a time. In `c = g | p & {c, 1'b0}` the words form a loop and the bits do not."""
 
 
 class Blaster:
@@ -50,34 +64,36 @@ class Blaster:
 
     def _needs(self, net: int) -> Iterator[int]:
         cell = self.netlist.logic_driving(net)
-        if cell:
-            for bits in _slice(cell, self.netlist.drivers[net][1]).inputs.values():
-                yield from bits
+        if not cell:
+            return iter(())
+        if cell.type in _BITWISE:
+            return iter(_column(cell, self.netlist.drivers[net][1]))
+        return chain(*cell.inputs.values())
 
     def _make(self, net: int) -> None:
         cell = self.netlist.logic_driving(net)
         if not cell:
             self.literals[net] = self._source(net)
-            return
-        cell = _slice(cell, self.netlist.drivers[net][1])
-        operands = {port: self(bits) for port, bits in cell.inputs.items()}
-        result = extend(_gates(self.aig, cell, operands, self._unknown), len(cell.y), False)
-        for output, literal in zip(cell.y, result, strict=True):
-            self.literals.setdefault(output, literal)
+        elif cell.type in _BITWISE:
+            operands = self(_column(cell, self.netlist.drivers[net][1]))
+            self.literals[net] = _BITWISE[cell.type][1](self.aig, *operands)
+        else:
+            words = {port: self(bits) for port, bits in cell.inputs.items()}
+            result = extend(_gates(self.aig, cell, words, self._unknown), len(cell.y), False)
+            for output, literal in zip(cell.y, result, strict=True):
+                self.literals.setdefault(output, literal)
 
 
-def _slice(cell: Cell, index: int) -> Cell:
-    """One bit of a bitwise cell. In `c = g | p & {c, 1'b0}` the words form a loop and the bits do not."""
-    if cell.type not in ("$not", "$pos", "$buf", "$and", "$or", "$xor", "$xnor", "$mux", "$bwmux"):
-        return cell
-
-    def bit(port: str, bits: Bits) -> int:
-        if port == "S" and cell.type == "$mux":
-            return bits[0]
-        return bits[index] if index < len(bits) else bits[-1] if cell.signed else ZERO
-
-    inputs = {port: (bit(port, bits),) for port, bits in cell.inputs.items()}
-    return Cell(cell.name, cell.type, cell.parameters, inputs, {"Y": (cell.y[index],)})
+def _column(cell: Cell, index: int) -> list[int]:
+    """The nets behind one bit of a bitwise cell."""
+    nets = []
+    for port in _BITWISE[cell.type][0]:
+        bits = cell.inputs[port]
+        if index < len(bits):
+            nets.append(bits[index])
+        else:
+            nets.append(bits[-1] if bits and (port == "S" or cell.signed) else ZERO)
+    return nets
 
 
 def _gates(aig: Aig, cell: Cell, operands: dict[str, Bits], unknown: Unknown) -> Bits:
@@ -92,19 +108,14 @@ def _gates(aig: Aig, cell: Cell, operands: dict[str, Bits], unknown: Unknown) ->
     if kind in ("lt", "le", "gt", "ge", "eq", "ne", "eqx", "nex"):
         size = max(len(a), len(b)) + 1
         return (_compare(aig, kind, extend(a, size, signed), extend(b, size, signed)),)
-    if kind in ("div", "mod"):
+    if kind.startswith(("div", "mod")):
         size = max(len(a), len(b), width)
-        return _divide(aig, extend(a, size, signed), extend(b, size, signed), signed)[kind == "mod"]
+        divide = _divide_down if signed and kind.endswith("floor") else _divide
+        return divide(aig, extend(a, size, signed), extend(b, size, signed), signed)[kind.startswith("mod")]
+    if kind == "pow":
+        return _power(aig, cell, a, b, unknown)
     a, b = extend(a, width, signed), extend(b, width, signed)
     match kind:
-        case "pos" | "buf":
-            return a
-        case "not":
-            return _invert(a)
-        case "and" | "or" | "xor":
-            return tuple(map({"and": aig.and_, "or": aig.or_, "xor": aig.xor}[kind], a, b))
-        case "xnor":
-            return _invert(tuple(map(aig.xor, a, b)))
         case "add":
             return add(aig, a, b)
         case "sub":
@@ -169,6 +180,31 @@ def _divide(aig: Aig, a: Bits, b: Bits, signed: bool) -> tuple[Bits, Bits]:
     return _negate(aig, quotient, aig.xor(*signs)), _negate(aig, rest, signs[0])
 
 
+def _divide_down(aig: Aig, a: Bits, b: Bits, signed: bool) -> tuple[Bits, Bits]:
+    """Rounding towards minus infinity."""
+    quotient, rest = _divide(aig, a, b, signed)
+    inexact = aig.and_(aig.xor(a[-1], b[-1]), aig.any(rest))
+    return add(aig, quotient, (inexact,) * len(a)), add(aig, rest, tuple(aig.and_(inexact, x) for x in b))
+
+
+def _power(aig: Aig, cell: Cell, a: Bits, exponent: Bits, unknown: Unknown) -> Bits:
+    """By squaring. To a negative power, only 1 and -1 give anything but 0, and 0 gives x."""
+    square, result = extend(a, len(cell.y), cell.signed), extend((TRUE,), len(cell.y), False)
+    negative = exponent[-1] if cell.number("B_SIGNED") else FALSE
+    for place, bit in enumerate(exponent[: _significant(exponent, False)]):
+        square = _multiply(aig, square, square) if place else square
+        if bit != FALSE:
+            result = _choose(aig, bit, _multiply(aig, result, square), result)
+    if negative == FALSE:
+        return result
+    unit = aig.or_(aig.and_(a[0], aig.any(a[1:]) ^ 1), aig.all(a) if cell.signed else FALSE)
+    zero = aig.any(a) ^ 1
+    small = tuple(
+        aig.and_(unit, x) if zero == FALSE else aig.mux(zero, unknown(), aig.and_(unit, x)) for x in result
+    )
+    return _choose(aig, negative, small, result)
+
+
 def _compare(aig: Aig, kind: str, a: Bits, b: Bits) -> int:
     """Of signed words that are wide enough for their difference."""
     if kind[:2] in ("eq", "ne"):
@@ -197,11 +233,9 @@ def _select(aig: Aig, kind: str, a: Bits, b: Bits, select: Bits, width: int) -> 
         for bit in select:
             a = tuple(aig.and_(side, x) for side in (bit ^ 1, bit) for x in a)
         return a
-    if kind == "bmux":
-        for bit in reversed(select):
-            a = _choose(aig, bit, a[len(a) // 2 :], a[: len(a) // 2])
-        return a
-    return _choose(aig, select[0], b, a)
+    for bit in reversed(select):
+        a = _choose(aig, bit, a[len(a) // 2 :], a[: len(a) // 2])
+    return a
 
 
 def _choose(aig: Aig, select: int, one: Bits, zero: Bits) -> Bits:

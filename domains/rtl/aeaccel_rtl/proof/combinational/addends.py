@@ -2,71 +2,123 @@
 
 Rewriting through a parallel-prefix adder takes exponential room, so it starts below the adder instead. From
 the lowest column up, the carry's values are known, so the column's two addends are a pair of signals whose
-exclusive-or is known too. A wrong pair soon leaves a column with none. All this only guesses.
+exclusive-or is known too. A pair is kept if the sum bit still comes out right when the addends so far take
+random values, as if nothing made them. All this only guesses.
 """
 
 from __future__ import annotations
 
+import random
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import xor
 from typing import NamedTuple
 
-from aeaccel_rtl.aig import FALSE, TRUE, Aig
+from aeaccel_rtl.aig import TRUE, Aig
 from aeaccel_rtl.proof.combinational.bdd import Columns
 from aeaccel_rtl.proof.combinational.cells import carry_inputs
 
-_BEAM, _GUESSES = 24, 3
+_BEAM, _GUESSES, _FREE_VECTORS = 16, 3, 128
+_ONES = (1 << _FREE_VECTORS) - 1
+
+Column = tuple[int, ...]
 
 
 class _Path(NamedTuple):
     depth: float
     """Summed over the columns. The shallowest addends leave the least of the adder behind."""
     columns: Columns
+    free: dict[int, int]
+    """By node, the addends' random values and what the gates above make of them."""
+    free_carry: int
 
 
 def guess_addends(aig: Aig, values: list[int], bits: Sequence[int | None], word: list[int]) -> list[Columns]:
     """The likeliest first. `word` has the values of every bit, and `bits` those literals that exist."""
-    depths = [0] * len(aig.fanins)
-    for node, pair in enumerate(aig.fanins):
-        if pair:
-            depths[node] = 1 + max(depths[pair[0] >> 1], depths[pair[1] >> 1])
-    signals = {values[at]: at for at in sorted(range(len(values)), key=lambda at: (-depths[at >> 1], -at))}
-    paths, seen = {0: _Path(0, ())}, set[int]()
+    search = _Search(aig, values)
+    paths, seen = {0: _Path(0, (), {0: 0}, 0)}, set[int]()
     for bit, total in zip(bits, word, strict=True):
         if bit is None:
-            nodes, near = set(range(len(aig.fanins))), set()
+            nodes, near = set(range(len(aig.fanins))), set[int]()
         else:
             nodes, near = aig.cone([bit], seen) - seen, _near(aig, bit)
             seen |= nodes
+        options = [
+            (path.depth + search.depth(column), column, carry)
+            for carry, path in paths.items()
+            for column in search.columns(path, carry, total, nodes, near)
+        ]
         after: dict[int, _Path] = {}
-        for carry, path in paths.items():
-            last = {literal >> 1 for column in path.columns[-1:] for literal in column}
-            firsts = [2 * node for node in nodes | near | last | {0}]
-            carries_in = [] if carry else [TRUE, *(2 * node + flip for node in near for flip in (0, 1))]
-            for extra in (FALSE, *carries_in):
-                third = carry | values[extra]
-                pool = [2 * node for node in near] if extra > TRUE else firsts
-                for x, y in _pairs(values, signals, pool, total ^ third):
-                    column = tuple(literal for literal in (x, y, extra) if literal)
-                    live = [literal >> 1 for literal in column if literal > TRUE]
-                    if bit is not None and bit >> 1 in live and len(column) > 1:
-                        continue
-                    cost = max((depths[node] for node in live), default=0) + len(column) / 16
-                    out = values[x] & values[y] | third & (values[x] | values[y])
-                    if out not in after or path.depth + cost < after[out].depth:
-                        after[out] = _Path(path.depth + cost, (*path.columns, column))
-        paths = dict(sorted(after.items(), key=lambda item: item[1])[:_BEAM])
-        if 0 in after:  # The adder may start higher up.
-            paths[0] = after[0]
+        for depth, column, carry in sorted(options):
+            out = _majority([carry, *(values[literal] for literal in column)])
+            # The path without a carry always stays, since the adder may start higher up.
+            wanted = out not in after and (len(after) < _BEAM or not out)
+            if wanted and (path := search.extend(paths[carry], column, bit, depth)):
+                after[out] = path
+        paths = after
     return [path.columns for path in paths.values()][:_GUESSES]
 
 
-def _pairs(
-    values: list[int], signals: dict[int, int], pool: list[int], xor: int
-) -> Iterator[tuple[int, int]]:
-    for x in pool:
-        y = signals.get(values[x] ^ xor)
-        if y is not None:
-            yield from ((x, y), (x ^ 1, y ^ 1))
+class _Search:
+    def __init__(self, aig: Aig, values: list[int]) -> None:
+        self._aig, self._values, self._random = aig, values, random.Random(0)
+        self._depths = depths = [0] * len(aig.fanins)
+        for node, pair in enumerate(aig.fanins):
+            if pair:
+                depths[node] = 1 + max(depths[pair[0] >> 1], depths[pair[1] >> 1])
+        self._signals: dict[int, list[int]] = {}
+        for literal, value in enumerate(values):
+            self._signals.setdefault(value, []).append(literal)
+
+    def depth(self, column: Column) -> float:
+        return max((self._depths[literal >> 1] for literal in column), default=0) + len(column) / 16
+
+    def columns(self, path: _Path, carry: int, total: int, nodes: set[int], near: set[int]) -> set[Column]:
+        """Pairs with one of the nodes that this column brings, or of the last column's addends, such as a
+        sign. Where no carry arrives, a third addend near the sum may be the carry in."""
+        last = {literal >> 1 for column in path.columns[-1:] for literal in column}
+        pool = nodes | near | last | {0}
+        found = list(self._pairs(pool, total ^ carry))
+        if not carry:
+            for third in (TRUE, *(2 * node + flip for node in near for flip in (0, 1))):
+                pairs = self._pairs(pool if third == TRUE else near, total ^ self._values[third])
+                found += [(*pair, third) for pair in pairs]
+        return {tuple(sorted(filter(None, column))) for column in found}
+
+    def _pairs(self, nodes: set[int], parity: int) -> Iterator[Column]:
+        for node in nodes:
+            for other in self._signals.get(self._values[2 * node] ^ parity, ())[:_BEAM]:
+                yield from ((2 * node, other), (2 * node + 1, other ^ 1))
+
+    def extend(self, path: _Path, column: Column, bit: int | None, depth: float) -> _Path | None:
+        free = path.free | {
+            literal >> 1: self._random.getrandbits(_FREE_VECTORS)
+            for literal in column
+            if literal >> 1 not in path.free
+        }
+
+        def value(literal: int) -> int:
+            return free[literal >> 1] ^ _ONES * (literal & 1)
+
+        stack = [] if bit is None or bit >> 1 in free else [bit >> 1]
+        while stack:
+            if not (pair := self._aig.fanins[stack[-1]]):
+                return None
+            if pair[0] >> 1 not in free or pair[1] >> 1 not in free:
+                stack.append(pair[pair[0] >> 1 in free] >> 1)
+            else:
+                free[stack.pop()] = value(pair[0]) & value(pair[1])
+        addends = [path.free_carry, *map(value, column)]
+        if bit is not None and value(bit) != reduce(xor, addends):
+            return None
+        return _Path(depth, (*path.columns, column), free, _majority(addends))
+
+
+def _majority(addends: list[int]) -> int:
+    total = carry = 0
+    for addend in addends:
+        total, carry = total ^ addend, carry | total & addend
+    return carry
 
 
 def _near(aig: Aig, literal: int) -> set[int]:

@@ -51,36 +51,35 @@ class _Diagrams:
             result = self._known[a, b] = self.node(max(x, y), self.and_(a0, b0), self.and_(a1, b1))
         return result
 
-    def half_adder(self, a: int, b: int) -> tuple[int, int]:
-        both = self.and_(a, b)
-        return self.and_(both ^ 1, self.and_(a ^ 1, b ^ 1) ^ 1), both
+    def add(self, addends: list[int]) -> tuple[int, list[int]]:
+        """The sum of one column, and its carries."""
+        total, carries = FALSE, list[int]()
+        for at, addend in enumerate(filter(None, addends)):
+            carry = self.and_(total, addend)
+            total = self.and_(carry ^ 1, self.and_(total ^ 1, addend ^ 1) ^ 1)
+            if at and not at % 2:  # Two additions in a row never both carry.
+                carry = self.and_(carry ^ 1, carries.pop() ^ 1) ^ 1
+            carries.append(carry)
+        return total, carries
 
 
 def adds_up(aig: Aig, columns: Columns, bits: Sequence[int | None]) -> bool:
     """Whether `bits` are the sum of the columns, whatever values their signals take. None is not checked."""
     diagrams, edges = _Diagrams(), {0: FALSE}
-    for node in (literal >> 1 for column in columns for literal in column):
-        if node not in edges:
-            edges[node] = diagrams.node(len(edges), FALSE, TRUE)
 
     def edge(literal: int) -> int:
         return edges[literal >> 1] ^ literal & 1
 
-    gates = sorted(aig.cone((bit for bit in bits if bit is not None), edges) - edges.keys())
-    pairs = [pair for node in gates if (pair := aig.fanins[node])]
-    if len(pairs) < len(gates):
-        return False
+    carries: list[int] = []
     try:
-        for node, pair in zip(gates, pairs, strict=True):
-            edges[node] = diagrams.and_(edge(pair[0]), edge(pair[1]))
-        carries: list[int] = []
         for column, bit in zip(columns, bits, strict=True):
-            rest, total, carries = [*filter(None, carries), *map(edge, column)], FALSE, []
-            for at, addend in enumerate(rest):
-                total, carry = diagrams.half_adder(total, addend)
-                if at and not at % 2:  # Two additions in a row never both carry.
-                    carry = diagrams.and_(carry ^ 1, carries.pop() ^ 1) ^ 1
-                carries.append(carry)
+            for literal in column:
+                edges.setdefault(literal >> 1, diagrams.node(len(edges), FALSE, TRUE))
+            total, carries = diagrams.add([*carries, *map(edge, column)])
+            for node in sorted(aig.cone([bit or FALSE], edges).difference(edges)):
+                if not (pair := aig.fanins[node]):
+                    return False
+                edges[node] = diagrams.and_(edge(pair[0]), edge(pair[1]))
             if bit is not None and edge(bit) != total:
                 return False
     except (_TooLargeError, RecursionError):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from aeaccel_rtl.aig import FALSE, TRUE
-from aeaccel_rtl.proof.combinational import cases, cec, exhaustive
+from aeaccel_rtl.proof.combinational import cases, cec, exhaustive, triggers
 from aeaccel_rtl.proof.combinational.algebra import Algebra
 from aeaccel_rtl.proof.combinational.miter import Miter, Pattern
 
@@ -33,6 +33,7 @@ class Decider:
             self._simulate,
             lambda miter: self._enumerate(miter, deadline, _INSTANT_SECONDS, _INSTANT_INPUTS),
             lambda miter: self._algebra(miter, share(0.7)),
+            self._aim,
             lambda miter: self._split(miter, share(0.6), splits),
             lambda miter: self._abstract(miter, share(0.3)),
             lambda miter: self._finish(miter, deadline),
@@ -49,6 +50,13 @@ class Decider:
     def _simulate(self, miter: Miter) -> Miter | Pattern:
         found, _ = miter.first_failure(miter.values)
         return miter if found is None else found
+
+    def _aim(self, miter: Miter) -> Miter | Pattern:
+        found = triggers.aimed_failure(miter)
+        if found is None:
+            return miter
+        self.methods["aimed simulation"] = None
+        return found
 
     def _enumerate(self, miter: Miter, deadline: float, seconds: float, inputs: int) -> Miter | Pattern:
         """All or nothing: a word that has lost its low bits is harder for the algebra."""

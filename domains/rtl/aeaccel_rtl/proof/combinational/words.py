@@ -49,11 +49,11 @@ class Match:
 
 
 class View:
-    """The part of one side that still matters."""
+    """What leads to one side's outputs."""
 
     def __init__(self, miter: Miter, side: Side) -> None:
         self._miter, self.side = miter, side
-        self.nodes = miter.aig.cone(bit for bit, goal in zip(side.outputs, miter.goals, strict=True) if goal)
+        self.nodes = miter.aig.cone(side.outputs)
 
     @cached_property
     def _values(self) -> list[int]:
