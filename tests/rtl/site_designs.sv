@@ -206,3 +206,46 @@ endmodule
 module one_cell(input clk, input [3:0] x, w, output reg [9:0] total);
   always @(posedge clk) total <= total + x * w;
 endmodule
+module magnitude(input signed [11:0] a, output [11:0] y);
+  assign y = a < 0 ? -a : a;
+endmodule
+module divide(input [7:0] a, input [4:0] b, output [8:0] q, r);
+  assign q = a / b, r = a % b;
+endmodule
+module divide_signed(input signed [4:0] a, input signed [5:0] b, output signed [6:0] q, r);
+  assign q = a / b, r = a % b;
+endmodule
+module divide_by_ten(input [9:0] a, output [6:0] q, output [3:0] r);
+  assign q = a / 10, r = a % 10;
+endmodule
+module long_division(input [7:0] a, b, output reg [7:0] q, output reg [8:0] r);
+  always @* begin
+    r = 0;
+    for (int i = 7; i >= 0; i--) begin
+      r = {r[7:0], a[i]};
+      q[i] = r >= b;
+      if (q[i]) r = r - b;
+    end
+  end
+endmodule
+module leading_zeros(input [23:0] x, output reg [4:0] n);
+  always @* begin
+    n = 24;
+    for (int i = 0; i < 24; i++) if (x[i]) n = 23 - i;
+  end
+endmodule
+module encoder(input [15:0] x, output reg [3:0] n, output reg found);
+  always @* begin
+    {found, n} = 0;
+    for (int i = 15; i >= 0; i--) if (x[i] && !found) {found, n} = {1'b1, 4'(i)};
+  end
+endmodule
+module arbiter(input [15:0] request, output [15:0] grant);
+  assign grant = request & -request;
+endmodule
+module long_chain(input [15:0] want, input [127:0] bus, output reg [7:0] y);
+  always @* begin
+    y = 0;
+    for (int i = 0; i < 16; i++) if (want[i]) y = bus[8*i +: 8];
+  end
+endmodule

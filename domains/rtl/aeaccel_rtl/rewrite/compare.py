@@ -72,7 +72,7 @@ class Comparator:
 def _less(out: Writer, a: Bits, b: Bits) -> tuple[Formula, list[Formula]]:
     """a < b, and terms that all hold when no bit of `a` exceeds that of `b`."""
     cell = out.pick("cell", ("nand", "plain", "nor")) if min(a + b) > ONE else "plain"
-    step = out.pick("step", ("pairs", "single", "odd pairs"))
+    step = out.pick("step", ("pairs", "single", "odd pairs"), "single" if min(a + b) <= ONE else None)
     pairs = list(zip(a, b, strict=True))
     if cell == "plain":
         below, above = [and_(not_(x), y) for x, y in pairs], [and_(x, not_(y)) for x, y in pairs]

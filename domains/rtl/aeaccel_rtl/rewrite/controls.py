@@ -8,14 +8,13 @@ from functools import cache
 from aeaccel_rtl.aig import FALSE, Aig
 from aeaccel_rtl.blast import Blaster
 from aeaccel_rtl.netlist import ONE, Bits
-from aeaccel_rtl.rewrite.survey import ORDERINGS, Survey
+from aeaccel_rtl.rewrite.survey import COSTLY, ORDERINGS, Survey
 from aeaccel_rtl.sums import ARITHMETIC
 
-MAX_CONTROLS = 14
+MAX_CONTROLS = 13
 MAX_SUPPORT = 10
 Cube = tuple[tuple[int, int], ...]
 """Controls by index, each with the value that it must have."""
-_OPAQUE = frozenset({"$div", "$mod", "$divfloor", "$modfloor", "$pow"})
 _ON_DATA = ARITHMETIC | ORDERINGS | {"$eq", "$ne"}
 
 
@@ -28,7 +27,7 @@ class Supports:
         data = {
             cell
             for cell in survey.cells
-            if cell.type in _OPAQUE
+            if cell.type in COSTLY
             or (
                 cell.type in _ON_DATA and all(len(set(survey.live(cell.inputs.get(p, ())))) > 1 for p in "AB")
             )

@@ -7,8 +7,10 @@ from dataclasses import replace
 from aeaccel_rtl.netlist import Netlist
 from aeaccel_rtl.rewrite.controls import Supports
 from aeaccel_rtl.rewrite.decoders import decoder_sites
+from aeaccel_rtl.rewrite.dividers import divider_sites
 from aeaccel_rtl.rewrite.mux_sites import selection_sites
 from aeaccel_rtl.rewrite.pairs import pair_sites
+from aeaccel_rtl.rewrite.priority import priority_sites
 from aeaccel_rtl.rewrite.shape import Placed
 from aeaccel_rtl.rewrite.shifters import shifter_sites
 from aeaccel_rtl.rewrite.site import Site
@@ -23,7 +25,8 @@ def find_sites(netlist: Netlist, replaceable: frozenset[int]) -> list[Site]:
     """The most valuable first, in at most `MAX_KEYS` shapes. They drive only `replaceable` nets."""
     survey = Survey(netlist, replaceable)
     supports = Supports(survey)
-    found = [*sum_sites(survey), *shifter_sites(survey), *pair_sites(survey)]
+    finders = sum_sites, pair_sites, priority_sites, shifter_sites, divider_sites
+    found = [site for finder in finders for site in finder(survey)]
     found += [*selection_sites(survey, supports), *decoder_sites(survey, supports)]
     shapes: dict[str, dict[object, Placed]] = {}
     for site in sorted(found, key=lambda site: -site.worth):

@@ -49,7 +49,7 @@ def all_(formulas: Iterable[Formula]) -> Formula:
 
 
 def grouped(op: str, formulas: Iterable[Formula], sizes: Sequence[int] = (2,)) -> Formula:
-    """`&` or `|` as a tree with these fan-ins from the leaves up, the last repeated. ABC keeps such shapes."""
+    """`&` or `|` as a tree with these fan-ins from the leaves up, the last repeated. ABC keeps the shape."""
     neutral = ONE if op == "&" else ZERO
     parts = [part for part in dict.fromkeys(formulas) if part != neutral]
     if neutral ^ 1 in parts:

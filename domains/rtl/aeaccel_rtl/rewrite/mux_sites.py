@@ -39,7 +39,7 @@ class Multiplexer:
         width = len(self.arms[0][1])
         # Decoding pays when many bits share it, and levels pay when the arms are one word, shifted.
         if 3 * distinct < width * len(self.arms) and len(self.arms) > 7:
-            return [levels[2], {**levels[2], "chosen order": "high first"}, levels[1], levels[3]]
+            return [levels[3], {**levels[3], "chosen order": "high first"}, levels[2], levels[1]]
         return levels if len(self.arms) <= width else [*levels[1:3], levels[0], levels[3]]
 
     def write(self, out: Writer) -> Vector:

@@ -10,7 +10,7 @@ from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, extend
 from aeaccel_rtl.rewrite.algebra import regroup
 from aeaccel_rtl.rewrite.formula import Formula, Gate, Vector, invert, leaves, substitute, xor
 from aeaccel_rtl.rewrite.selection import Case, Selection
-from aeaccel_rtl.rewrite.shifters import MAX_WIDTH, read_shift
+from aeaccel_rtl.rewrite.shifters import read_shift
 from aeaccel_rtl.rewrite.survey import ORDERINGS, SHIFTS
 from aeaccel_rtl.sums import ARITHMETIC, SumReader, Terms, Word
 
@@ -87,11 +87,10 @@ def read_arm(selection: Selection, case: Case, products: bool) -> Arm:
         if cell.type in kinds and not arm.job and (found := _sum(reader, cell, width)):
             arm = replace(arm, job=_job(case, *found[:2]))
             stand_ins = dict(zip(cell.y, found[2], strict=False)) if arm.job else {}
-        elif cell.type in SHIFTS and not arm.shift and (moved := read_shift(cell, width)):
-            if len(moved[0]) <= MAX_WIDTH:
-                data, amount, (fill,) = map(case.vector, (moved[0], cell.inputs["B"], moved[1:]))
-                arm = replace(arm, shift=Shift(data, amount, fill, cell.type.endswith("shl")))
-                stand_ins = {net: SHIFTED + at for at, net in enumerate(cell.y)}
+        elif not arm.shift and (moved := read_shift(cell, width)):
+            data, amount, (fill,) = map(case.vector, (moved[0], cell.inputs["B"], moved[1:]))
+            arm = replace(arm, shift=Shift(data, amount, fill, cell.type.endswith("shl")))
+            stand_ins = {net: SHIFTED + at for at, net in enumerate(cell.y)}
         arm = replace(arm, value=renamed(arm.value, stand_ins))
     return arm
 

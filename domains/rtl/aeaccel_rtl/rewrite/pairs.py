@@ -11,18 +11,17 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, product
 
-from aeaccel_rtl.aig import Aig
-from aeaccel_rtl.blast import Blaster
 from aeaccel_rtl.netlist import ONE, ZERO, Bits, extend
 from aeaccel_rtl.rewrite.algebra import collect
 from aeaccel_rtl.rewrite.compare import Comparator, Relation
-from aeaccel_rtl.rewrite.formula import Formula, Vector, and_, any_, evaluate, invert, not_, xor
+from aeaccel_rtl.rewrite.cones import UNSIMULATED, cone, outputs_among, simulate
+from aeaccel_rtl.rewrite.formula import Formula, Gate, Vector, and_, any_, evaluate, invert, leaves, not_, xor
 from aeaccel_rtl.rewrite.operators import SUM, renamed, trimmed
+from aeaccel_rtl.rewrite.ripple import negate
 from aeaccel_rtl.rewrite.shape import Frame, Picks, Placed, place
 from aeaccel_rtl.rewrite.site import Objective
-from aeaccel_rtl.rewrite.slices import CONTROLS, write_slices
 from aeaccel_rtl.rewrite.sum_sites import Sums, word_term, write_sum
-from aeaccel_rtl.rewrite.survey import MUXES, ORDERINGS, SHIFTS, Survey
+from aeaccel_rtl.rewrite.survey import MUXES, ORDERINGS, Survey
 from aeaccel_rtl.rewrite.writer import Writer
 from aeaccel_rtl.sums import ARITHMETIC, Word
 
@@ -31,8 +30,9 @@ ONES = (1 << VECTORS) - 1
 MIN_WIDTH, MAX_WIDTH = 2, 128
 BUDGET = 150_000
 """Nodes to simulate in all."""
+DISTANCE = 2 * SUM
+"""As `SUM` is to a difference, this is to its magnitude."""
 _COMPARING = ORDERINGS | {"$eq", "$ne"}
-_NEVER = SHIFTS | {"$mul", "$div", "$mod", "$divfloor", "$modfloor", "$pow"}
 
 
 @dataclass(frozen=True)
@@ -46,29 +46,31 @@ class Adder:
     about = "an adder, with its flags"
 
     def starts(self, objective: Objective) -> Sequence[Picks]:
-        return [{}, {"adder": "slices"}] if objective in ("area", "power") else [{}]
+        return [{}]
 
     def write(self, out: Writer) -> Vector:
-        bits: Vector
-        if out.pick("adder", ("sum", "slices")) == "sum":
-            words = (Word(out.wire("addend", value)) for value in (self.a, self.b, (self.carry,)))
-            width = len(self.a) + 1
-            bits = write_sum(out, "sum", collect([word_term((word,), 1) for word in words], width), width)
-        else:
-            low, top = write_slices(out, self.a, self.b, self.carry, dict.fromkeys(CONTROLS, ZERO))
-            bits = (*low, top)
-        return renamed(self.results, dict(enumerate(bits, SUM)))
+        width, inverted = len(self.a), all(isinstance(bit, Gate) and bit.op == "~" for bit in self.b)
+        a, b, carry = (
+            out.wire("addend", v) for v in (self.a, invert(self.b) if inverted else self.b, (self.carry,))
+        )
+        terms = [((Word(a),), 1), ((Word(b),), -1 if inverted else 1), ((Word(carry),), 1)]
+        terms.append(((), inverted * ((1 << width) - 1)))
+        bits = write_sum(out, "sum", collect([word_term(*term) for term in terms], width + 1), width + 1)
+        names: dict[int, Formula] = dict(enumerate(bits, SUM))
+        if max(leaves(self.results)) >= DISTANCE:
+            names.update(enumerate(negate(out, bits[:-1], not_(bits[-1])), DISTANCE))
+        return renamed(self.results, names)
 
 
 def pair_sites(survey: Survey) -> Iterator[Placed]:
     budget = BUDGET
     for a, b in _pairs(survey):
         inputs = set(survey.live(a + b))
-        cone, blocked = _cone(survey, inputs)
-        lowest = _cone(survey, set(survey.live((a[0], b[0]))))[1]
+        alone, blocked = cone(survey, inputs)
+        lowest = cone(survey, set(survey.live((a[0], b[0]))))[1]
         for extra in ZERO, *[net for net in lowest if net in blocked and min(a + b) > ONE][:2]:
-            nodes = _cone(survey, {*inputs, extra})[0] if extra else cone
-            if budget > 0 and nodes and (not extra or len(nodes) > len(cone) + len(a)):
+            nodes = cone(survey, {*inputs, extra})[0] if extra else alone
+            if budget > 0 and nodes and (not extra or len(nodes) > len(alone) + len(a)):
                 budget -= len(nodes) + 4 * len(a)
                 yield from _Trial(survey, a, b, extra, nodes).sites()
 
@@ -91,7 +93,7 @@ def _pairs(survey: Survey) -> list[tuple[Bits, Bits]]:
             a, b = (trimmed(cell.inputs[port], cell.signed) for port in "AB")
             size = max(len(a), len(b))
             found.append((extend(a, size, cell.signed), extend(b, size, cell.signed)))
-        elif cell.type not in ARITHMETIC | MUXES | _NEVER:
+        elif cell.type not in ARITHMETIC | MUXES | UNSIMULATED:
             for net in survey.live(cell.y):
                 near = survey.fanin[net]
                 meetings.append([*near, *(far for need in near for far in survey.fanin.get(need, ())[:3])])
@@ -103,22 +105,6 @@ def _pairs(survey: Survey) -> list[tuple[Bits, Bits]]:
     found += [(words[x], words[y]) for (x, y), places in met.items() if len(places) == len(words[x])]
     usable = ((a, b) for a, b in found if MIN_WIDTH <= len(a) <= MAX_WIDTH and min(a + b) >= ZERO)
     return list({frozenset(pair): pair for pair in usable}.values())
-
-
-def _cone(survey: Survey, inputs: set[int]) -> tuple[set[int], dict[int, None]]:
-    """The nodes that depend on these nets alone, and the other nets that hold back further ones."""
-    inside, stack, waiting = set(inputs), sorted(inputs), dict[int, int]()
-    while stack:
-        for reader in survey.fanout[stack.pop()]:
-            waiting[reader] = waiting.get(reader, len(survey.fanin[reader])) - 1
-            cell = survey.netlist.logic_driving(reader)
-            if not waiting[reader] and reader not in inside and not (cell and cell.type in _NEVER):
-                inside.add(reader)
-                stack.append(reader)
-    held = (node for node, count in waiting.items() if count and len(survey.fanin[node]) <= 3)
-    return inside - inputs, {
-        n: None for node in held for n in survey.fanin[node] if n > 0 and n not in inside
-    }
 
 
 @cache
@@ -149,20 +135,14 @@ def _add(a: Sequence[int], b: Sequence[int], carry: int) -> list[int]:
 class _Trial:
     """One simulation of all that two words, and perhaps one more bit, determine."""
 
-    def __init__(self, survey: Survey, a: Bits, b: Bits, extra: int, nodes: set[int]) -> None:
+    def __init__(self, survey: Survey, a: Bits, b: Bits, extra: int, nodes: list[int]) -> None:
         self.survey, self.a, self.b, self.extra = survey, a, b, extra
-        self.nodes = sorted(nodes, key=lambda node: -survey.level[node])
+        self.nodes = nodes
         self.values: dict[Formula, int] = {extra: random.Random(0).getrandbits(VECTORS), ZERO: 0, ONE: ONES}
         for x, y, value, difference in zip(a, b, *_stimulus(len(a)), strict=True):
             x, y = (y, x) if y in self.values else (x, y)
             self.values.setdefault(y, self.values.setdefault(x, value) ^ difference)
-        aig = Aig()
-        blaster = Blaster(survey.netlist, aig, lambda net: 0, lambda: 0)
-        blaster.literals |= (inputs := {net: aig.input() for net in (*a, *b, extra) if net > ONE})
-        nets = [node for node in self.nodes if node > 0]
-        literals = blaster(nets)
-        values = aig.simulate({literal: self.values[net] for net, literal in inputs.items()}, VECTORS)
-        self.seen = {net: values[literal] for net, literal in zip(nets, literals, strict=True)}
+        self.seen = simulate(survey, {net: self.values[net] for net in (*a, *b, extra)}, nodes, VECTORS)
         self.present = {either for value in self.seen.values() for either in (value, value ^ ONES)}
         self.frame = Frame((a, b, (extra,)))
 
@@ -182,16 +162,9 @@ class _Trial:
         return [evaluate(bit, self.values, ONES) for bit in value]
 
     def match(self, known: Mapping[int, object]) -> list[Bits]:
-        """The nets with one of these values that something else still needs, once the others are replaced."""
-        gone: set[int] = set()
-        found = []
-        for node in self.nodes:
-            if node not in self.survey.kept and gone.issuperset(self.survey.fanout[node]):
-                gone.add(node)
-            elif self.seen.get(node) in known and node in self.survey.replaceable:
-                gone.add(node)
-                found.append(node)
-        return self.survey.words(sorted(found))
+        return outputs_among(
+            self.survey, self.nodes, {net for net, value in self.seen.items() if value in known}
+        )
 
     def by_hand(self, outputs: list[Bits]) -> bool:
         """Whether there is more to it than arithmetic cells, which have their sites already."""
@@ -201,20 +174,24 @@ class _Trial:
 
     def adder(self, a: Vector, b: Vector, carry: Formula, difference: bool) -> list[Placed]:
         total = _add(self.of(a), self.of(b), *self.of((carry,)))
-        if 4 * sum(value in self.present for value in total[:-1]) < 3 * len(a) + 1:
+        borrow = total[-1] ^ ONES
+        distance = _add([bit ^ borrow for bit in total[:-1]], [0] * len(a), borrow)[:-1] if difference else []
+        if all(4 * len(self.present.intersection(word)) <= 3 * len(a) for word in (total[:-1], distance)):
             return []
+        self.values.update(enumerate(distance, DISTANCE))
         self.values.update(enumerate(total, SUM))
         bits = tuple(range(SUM, SUM + len(total)))
         sign, any_set = xor(bits[-1], xor(a[-1], b[-1])), any_(bits[:-1])
         flags = [sign, xor(sign, bits[-2]), any_set]
         flags += [and_(bits[-1], any_set), and_(not_(sign), any_set)] if difference else []
-        results = (*bits, *flags, *invert((*bits, *flags)))[::-1]
+        results = (*bits, *flags, *invert((*bits, *flags)), *range(DISTANCE, DISTANCE + len(distance)))[::-1]
         known = dict(zip(self.of(results), results, strict=True))
         outputs = self.match(known)
         local: dict[int, Formula] = {**self.frame.local}
         wanted = tuple(known[self.seen[net]] for bits in outputs for net in bits)
         shape = Adder(renamed(a, local), renamed(b, local), *renamed((carry,), local), renamed(wanted, local))
-        return place(self.survey, shape, self.frame, outputs, 0.25) if self.by_hand(outputs) else []
+        gain = 0.3 if max(leaves(wanted), default=0) >= DISTANCE else 0.25
+        return place(self.survey, shape, self.frame, outputs, gain) if self.by_hand(outputs) else []
 
     def multiplier(self, signed: bool) -> list[Placed]:
         width = 2 * len(self.a)

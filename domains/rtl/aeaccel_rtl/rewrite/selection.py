@@ -17,25 +17,13 @@ MAX_CASES = 300
 MAX_FLAGS = 8
 MAX_LEAVES = 40
 MAX_DEPTH = 100
-_TESTS = frozenset(
-    f"${name}"
-    for name in [
-        "eq",
-        "ne",
-        "logic_not",
-        "logic_and",
-        "logic_or",
-        "reduce_or",
-        "reduce_bool",
-        "reduce_and",
-        "reduce_xor",
-    ]
-)
+_REDUCTIONS = {"$reduce_or", "$reduce_bool", "$reduce_and", "$reduce_xor"}
+_TESTS = frozenset({"$eq", "$ne", "$logic_not", "$logic_and", "$logic_or", *_REDUCTIONS})
 _INDEXING = MUXES | {"$shiftx"}
 
 
 class Case:
-    """The logic with the controls fixed. `mask` narrows to the values that agree in all that was looked at."""
+    """The logic with the controls fixed. `mask` narrows to the values that agree in all it has seen."""
 
     def __init__(self, survey: Survey, tables: Tables, inside: set[int], value: int, mask: int) -> None:
         self._survey, self._tables, self._inside, self._value = survey, tables, inside, value

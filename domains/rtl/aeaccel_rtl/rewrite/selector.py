@@ -103,13 +103,17 @@ class Selector:
             if part:
                 bits = self._tree(stem, part, levels[:-1], done)
                 arms[bits] = arms.get(bits, 0) | spelt(cube, self._count)
-        done[key] = self._one_hot(stem, len(levels) - 1, arms)
+        done[key] = self._one_hot(stem, levels, arms)
         return done[key]
 
-    def _one_hot(self, stem: str, level: int, arms: dict[Bits, int]) -> Bits:
+    def _one_hot(self, stem: str, levels: list[list[int]], arms: dict[Bits, int]) -> Bits:
         if len(arms) == 1:
             return next(iter(arms))
-        dual = self._out.pick(f"{stem} form {level}", ("and-or", "or-and")) == "or-and"
+        # A level of one bit is cheapest if it inverts, and the next then takes inverted data in the dual form.
+        forms = ("and-or", "or-and")
+        usual = forms[sum(len(level) == 1 for level in levels[:-1]) % 2]
+        wide = len(arms) * len(next(iter(arms))) > 8 or len(levels) > 1 or len(self._controls) > 4
+        dual = wide and self._out.pick(f"{stem} form {len(levels) - 1}", forms, usual) == "or-and"
         tree = _TREES[self._out.pick(f"{stem} tree", list(_TREES))] if len(arms) > 3 else (2,)
         care, idle = union(arms.values()), ONE if dual else ZERO
         active = sorted((mask & -mask, mask, bits) for bits, mask in arms.items() if set(bits) != {idle})

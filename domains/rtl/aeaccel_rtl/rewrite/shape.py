@@ -79,8 +79,8 @@ class Placed:
     def first(self, objective: Objective) -> Sequence[Genes]:
         starts = self.shape.starts(objective)
         found = [{"aim": objective, "start": 0, "picks": dict(picks), "sums": {}} for picks in starts]
-        sums = self._write(found[0], draft=True).sums.values()
-        count = max((len(arithmetic.first(problem, objective)) for problem, _ in sums), default=1)
+        sums = self._write({**found[0], "start": 1}, draft=True).sums.values()
+        count = max((max(3, len(arithmetic.first(problem, objective))) for problem, _ in sums), default=1)
         others = [{**found[0], "start": start} for start in range(1, count)]
         ranked = sorted([*enumerate(found), *enumerate(others, 1)], key=lambda pair: pair[0])
         return [genes for _, genes in ranked[:MAX_STARTS]]

@@ -13,6 +13,7 @@ from aeaccel_rtl.rewrite.algebra import collect
 from aeaccel_rtl.rewrite.controls import union
 from aeaccel_rtl.rewrite.formula import Formula, Vector, and_, or_, xor
 from aeaccel_rtl.rewrite.operators import SHIFTED, SUM, Addend, Arm, Job, Operand, addends, renamed
+from aeaccel_rtl.rewrite.ripple import negate
 from aeaccel_rtl.rewrite.selector import Selector
 from aeaccel_rtl.rewrite.shape import Picks
 from aeaccel_rtl.rewrite.shifters import shift_right
@@ -60,17 +61,20 @@ class Shared:
         return any(job.terms for job in self.jobs.values()) and all(simple)
 
     def starts(self, objective: Objective) -> Sequence[Picks]:
-        general: list[Picks] = [{"adder": "sum"}]
-        if self.jobs:
-            first = next(iter(self.jobs.values())).terms
-            opposed = (at for at, job in self.jobs.items() if any((o, -s) in first for o, s in job.terms))
-            general += [{"adder": "sum", **{f"flip {at}": True for at in opposed}}]
-            general += [{"adder": "sum", **{f"absorb {at}": False for at in range(len(self.arms))}}]
+        first = next(iter(self.jobs.values())).terms if self.jobs else ()
+        opposed = [
+            at
+            for at, job in self.jobs.items()
+            if any((operands, -sign) in first for operands, sign in job.terms) or job.constant == -1
+        ]
+        flipped = {"adder": "sum", **{f"flip {at}": True for at in opposed}}
+        held = {"adder": "sum", **{f"absorb {at}": False for at in range(len(self.arms))}}
+        general: list[Picks] = [{"adder": "sum"}, flipped, held]
         apart = {f"fold {at}": False for at in range(len(self.arms))}
         slices: list[Picks] = [{}, {"controls": 1}, {"zeroed": False}, apart] if self.sliceable else []
-        return (
-            [*slices[:1], *general, *slices[1:]] if objective in ("area", "power") else general + slices[:1]
-        )
+        if objective in ("area", "power") and any(len(job.terms) > 1 for job in self.jobs.values()):
+            return [*slices[:1], *general, *slices[1:]]
+        return [*general, *slices[:1]]
 
     def write(self, out: Writer) -> Vector:
         build = _Build(self, out)
@@ -154,13 +158,24 @@ class _Build:
         width = max(job.width for job in jobs.values())
         parts = {at: addends(job) for at, job in jobs.items()}
         terms = self.products(jobs)
-        for index, slot in enumerate(self.seat("addend", {at: p[0] for at, p in parts.items()}, _alike)):
-            words = {at: slot.get(at, Addend()) for at in jobs}
-            terms.append(((self.addend(f"addend{index}", words, jobs),), 1))
-        terms.append(((Word(self.choose("carry_in", {at: (p[1],) for at, p in parts.items()})),), 1))
-        bits = write_sum(self.out, "sum", collect([word_term(*term) for term in terms], width), width)
-        flip = self.when("flip", flips)
-        bits = self.out.wire("result", [xor(bit, flip) for bit in bits])
+        slots = self.seat("addend", {at: p[0] for at, p in parts.items()}, _alike)
+        words = [
+            self.addend(f"addend{i}", {at: s.get(at, Addend()) for at in jobs}, jobs)
+            for i, s in enumerate(slots)
+        ]
+        (carry,), flip = (
+            self.choose("carry_in", {at: (p[1],) for at, p in parts.items()}),
+            self.when("flip", flips),
+        )
+        if len(words) == 1 and not terms and not flip and words[0][1] == carry and self.out.small:
+            bits = negate(self.out, words[0][0], carry)
+        else:
+            # An addend is as wide as the sum, so calling it signed changes nothing, and lets its extension go.
+            inverted = (self.out.wire("addend", [xor(bit, invert) for bit in word]) for word, invert in words)
+            terms += [((Word(word, True),), 1) for word in inverted]
+            terms.append(((Word((carry,)),), 1))
+            bits = write_sum(self.out, "sum", collect([word_term(*term) for term in terms], width), width)
+            bits = self.out.wire("result", [xor(bit, flip) for bit in bits])
         for at in jobs:
             self.give(at, SUM, bits)
 
@@ -175,14 +190,13 @@ class _Build:
                 jobs[at] = Job((((operand,), 1),) if operand else (), 0, width)
                 self.values[at] = (*range(SUM, SUM + width), *value[width:])
 
-    def addend(self, stem: str, words: dict[int, Addend], jobs: Jobs) -> Word:
-        """It is as wide as the sum, so calling it signed changes nothing, and lets its extension go."""
+    def addend(self, stem: str, words: dict[int, Addend], jobs: Jobs) -> tuple[Bits, Formula]:
+        """A word, and when to invert it."""
         mixed = len({w.inverted for w in words.values()}) > 1 and any(w.operand for w in words.values())
         if mixed and self.out.pick(f"{stem} inverse", ("xor", "select")) == "xor":
             plain = self.choose(stem, {at: Addend(w.operand).bits(jobs[at].width) for at, w in words.items()})
-            flip = self.when("invert", {at: word.inverted for at, word in words.items()})
-            return Word(self.out.wire(stem, [xor(bit, flip) for bit in plain]), True)
-        return Word(self.choose(stem, {at: word.bits(jobs[at].width) for at, word in words.items()}), True)
+            return plain, self.when("invert", {at: word.inverted for at, word in words.items()})
+        return self.choose(stem, {at: word.bits(jobs[at].width) for at, word in words.items()}), ZERO
 
     def products(self, jobs: Jobs) -> list[tuple[tuple[Word, ...], int]]:
         """An arm that lacks a product makes one factor zero."""

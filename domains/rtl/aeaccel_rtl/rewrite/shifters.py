@@ -13,13 +13,14 @@ from aeaccel_rtl.rewrite.site import Objective
 from aeaccel_rtl.rewrite.survey import SHIFTS, Survey
 from aeaccel_rtl.rewrite.writer import Writer
 
+MAX_WIDTH = 256
+
 
 def read_shift(cell: Cell, width: int) -> tuple[Bits, int] | None:
     """The bits that can reach the low `width` of the result, and what moves in behind them."""
-    amount = cell.inputs["B"]
-    if cell.type not in SHIFTS - {"$shiftx"} or (
-        cell.type == "$shift" and cell.number("B_SIGNED") and amount[-1]
-    ):
+    if cell.type not in SHIFTS - {"$shiftx"} or max(len(cell.inputs["A"]), width) > MAX_WIDTH:
+        return None
+    if cell.type == "$shift" and cell.number("B_SIGNED") and cell.inputs["B"][-1] != ZERO:
         return None
     data = extend(cell.inputs["A"], max(len(cell.inputs["A"]), len(cell.y)), cell.signed)
     if cell.type.endswith("shl"):
@@ -40,8 +41,7 @@ def shift_right(out: Writer, data: Bits, amount: Bits, fill: int) -> Bits:
         bits = dict(enumerate(controls)) | {at: value >> index & 1 for index, at in enumerate(free)}
         distance = len(data) if bits[len(controls) - 1] else sum(bit << at for at, bit in bits.items())
         arms.append((1 << value, (*data[distance:], *[fill] * min(distance, len(data)))))
-    sizes = (3, 2, 1) if len(free) == 3 else (2, 1, 3)
-    return Selector(out, tuple(controls[at] for at in free)).choose("shift", arms, sizes)
+    return Selector(out, tuple(controls[at] for at in free)).choose("shift", arms, (1, 2, 3))
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Shifter:
     about = "a barrel shifter"
 
     def starts(self, objective: Objective) -> Sequence[Picks]:
-        return [{}, {"shift order": "high first"}, {"shift level 0": 1}, {"shift level 1": 3}]
+        return [{}, {"shift order": "high first"}, {"shift level 0": 2}, {"shift form 0": "or-and"}]
 
     def write(self, out: Writer) -> Vector:
         way = -1 if self.left else 1
@@ -63,14 +63,11 @@ class Shifter:
         return tuple(bits[at] for at in self.places)
 
 
-MAX_WIDTH = 256
-
-
 def shifter_sites(survey: Survey) -> Iterator[Placed]:
     for cell in survey.cells:
         live = survey.live(cell.y)
-        found = read_shift(cell, cell.y.index(live[-1]) + 1) if cell.type in SHIFTS else None
-        if found and len(found[0]) <= MAX_WIDTH and max(found[0]) > ONE and len(live) > 1:
+        found = read_shift(cell, cell.y.index(live[-1]) + 1)
+        if found and max(found[0]) > ONE and len(live) > 1:
             frame = Frame([found[0], cell.inputs["B"]])
             data, amount, (fill,) = map(frame.bits, (found[0], cell.inputs["B"], found[1:]))
             shape = Shifter(data, amount, fill, cell.type.endswith("shl"), tuple(map(cell.y.index, live)))

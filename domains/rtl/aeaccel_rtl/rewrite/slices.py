@@ -13,6 +13,7 @@ from functools import cache
 
 from aeaccel_rtl.netlist import ZERO, Bits
 from aeaccel_rtl.rewrite.formula import Formula, Vector, and_, evaluate, mux, not_, or_, xor
+from aeaccel_rtl.rewrite.ripple import Column, ripple
 from aeaccel_rtl.rewrite.writer import Writer
 
 CONTROLS = {
@@ -85,32 +86,17 @@ def write_slices(
     a = out.wire("a", [xor(and_(bit, not_(k["clear_a"])), k["invert_a"]) for bit in a])
     b = out.wire("b", [xor(and_(bit, not_(k["clear_b"])), k["invert_b"]) for bit in b])
     passed = [mux(bit, not_(k["block_generate"]), k["generate_on_0"]) for bit in b]
-    generate = out.wire("generate", list(map(and_, a, passed)))
+    generate = list(map(and_, a, passed))
     passed = [mux(bit, not_(k["block_either"]), k["force_either"]) for bit in b]
-    either = out.wire("either", list(map(or_, a, passed)))
-    half = out.wire("half", [and_(t, not_(g)) for t, g in zip(either, generate, strict=True)])
-    forms = [out.pick(f"{side} carries", list(_CARRIES)) for side in ("even", "odd")]
-    shared = [out.pick(f"{side} sums", ("xor", "nand", "nor")) for side in ("even", "odd")]
-    result = []
-    for at, (g, t, p) in enumerate(zip(generate, either, half, strict=True)):
-        form = shared[at % 2]
-        if form == "xor":
-            result.append(xor(p, carry))
-        else:
-            c = carry if form == "nand" else not_(carry)
-            result.append(xor(and_(or_(p, c), not_(and_(p, c))), form == "nor"))
-        made = _CARRIES[forms[at % 2]](g, t, p, carry)
-        carry = out.bit(f"carry{at + 1}", or_(and_(made, not_(k["block_carry"])), k["force_carry"]))
-    return out.wire("result", result), carry
+    either = list(map(or_, a, passed))
+    # In a plain adder, the chain may as well be written from the operands.
+    gated = any(k[name] for name in CONTROLS if "generate" in name or "either" in name)
+    pairs = (out.wire("generate", generate), out.wire("either", either)) if gated else (generate, either)
 
+    def force(made: Formula) -> Formula:
+        return or_(and_(made, not_(k["block_carry"])), k["force_carry"])
 
-_CARRIES = {
-    "half": lambda g, t, p, c: or_(g, and_(p, c)),
-    "either": lambda g, t, p, c: or_(g, and_(t, c)),
-    "kill": lambda g, t, p, c: and_(t, or_(not_(p), c)),
-    "ling": lambda g, t, p, c: and_(t, or_(g, c)),
-}
-"""All are equal, since a slice never generates without `either`."""
+    return ripple(out, "slice", list(map(Column, *pairs, a, b)), carry, "plain" if gated else "add", force)
 
 
 def truth(value: Vector, a: Vector, b: Vector) -> int | None:

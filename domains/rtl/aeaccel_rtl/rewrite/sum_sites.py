@@ -9,6 +9,8 @@ from functools import cached_property
 from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, extend
 from aeaccel_rtl.rewrite.algebra import Plan, bounds, factored, needed, regroup, shared_out
 from aeaccel_rtl.rewrite.formula import Vector
+from aeaccel_rtl.rewrite.operators import Job, Operand, addends
+from aeaccel_rtl.rewrite.ripple import STYLES, add
 from aeaccel_rtl.rewrite.shape import Frame, Picks, Placed, place
 from aeaccel_rtl.rewrite.site import Objective
 from aeaccel_rtl.rewrite.survey import Survey
@@ -54,8 +56,8 @@ class Sums:
 
             return write_sum(out, stem, {tuple(map(moved, w)): f for w, f in terms.items()}, width)
 
-        for word, terms in plan.inner:
-            nets.update(zip(word.bits, total("common", terms, len(word.bits)), strict=True))
+        for index, (word, terms) in enumerate(plan.inner):
+            nets.update(zip(word.bits, total(f"common{index}", terms, len(word.bits)), strict=True))
         wanted = zip(plan.results, self.places, strict=True)
         results = [(total("sum", terms, max(places) + 1), places) for terms, places in wanted]
         return tuple(bits[at] for bits, places in results for at in places)
@@ -69,7 +71,26 @@ def write_sum(out: Writer, stem: str, terms: Terms, width: int) -> Bits:
     (words, factor), *others = terms.items()
     if not others and len(words) == 1 and factor > 0 and factor.bit_count() == 1:
         return extend((ZERO,) * (factor.bit_length() - 1) + words[0].bits, width, words[0].signed)
-    return extend(out.total(stem, terms, min(width, needed(low, high))), width, low < 0)
+    size = min(width, needed(low, high))
+    return extend(_two_words(out, stem, terms, size) or out.total(stem, terms, size), width, low < 0)
+
+
+def _two_words(out: Writer, stem: str, terms: Terms, width: int) -> Bits | None:
+    """A sum of two words needs no tree, and where area counts it is likely best as a plain ripple."""
+    parts = [(words, factor) for words, factor in terms.items() if words]
+    if not out.small or any(len(words) > 1 or abs(factor).bit_count() > 1 for words, factor in parts):
+        return None
+    shifted = [Operand((ZERO,) * (abs(f).bit_length() - 1) + w[0].bits, w[0].signed) for w, f in parts]
+    signs = [1 if factor > 0 else -1 for _, factor in parts]
+    words, carry = addends(Job(tuple(zip(zip(shifted), signs, strict=True)), terms.get((), 0), width))
+    if (
+        len(words) != 2
+        or out.pick(f"{stem} adder", ("ripple", "tree"), "tree" if out.start % 2 else "ripple") == "tree"
+    ):
+        return None
+    a, b = sorted(words, key=lambda word: word.inverted)
+    style = STYLES[(b.inverted + out.start) % len(STYLES)]
+    return add(out, stem, a.bits(width), b.bits(width), carry, style)
 
 
 def word_term(factors: tuple[Word, ...], factor: int) -> tuple[tuple[Word, ...], int]:

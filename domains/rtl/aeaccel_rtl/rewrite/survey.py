@@ -13,6 +13,7 @@ GATES = frozenset({"$not", "$pos", "$buf", "$and", "$or", "$xor", "$xnor"})
 MUXES = frozenset({"$mux", "$pmux", "$bmux"})
 SHIFTS = frozenset({"$shl", "$sshl", "$shr", "$sshr", "$shift", "$shiftx"})
 ORDERINGS = frozenset({"$lt", "$le", "$gt", "$ge"})
+COSTLY = frozenset({"$div", "$mod", "$divfloor", "$modfloor", "$pow"})
 _FIRST_INNER = -3
 
 
@@ -125,7 +126,7 @@ class Survey:
                 arms = (*a, *b)[index :: len(cell.y)]
                 link(net, (*arms, *select), len(arms))
         else:
-            stages = len(set(b) - {ZERO}) if cell.type in SHIFTS else 1
+            stages = len(set(b) - {ZERO}) if cell.type in SHIFTS | COSTLY else 1
             whole = inner((*a, *b, *select), 2 * len(set(a)) * stages)
             for net in cell.y:
                 link(net, (whole,), 1)

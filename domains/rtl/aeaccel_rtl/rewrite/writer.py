@@ -34,11 +34,22 @@ class Writer:
         self._places = {net: (name, at) for name, bits in inputs.items() for at, net in enumerate(bits)}
         self._known: dict[Gate, int] = {}
 
-    def pick(self, gene: str, options: Sequence[T]) -> T:
+    def pick(self, gene: str, options: Sequence[T], usual: T | None = None) -> T:
+        if usual is not None and usual in options:
+            options = [usual, *(option for option in options if option != usual)]
         if len(options) > 1:
             self.options[gene] = options
         chosen: T = self._genes["picks"].get(gene, options[0])
         return chosen if chosen in options else options[0]
+
+    @property
+    def small(self) -> bool:
+        """Whether the aim favours few gates over few levels."""
+        return self._genes["aim"] in ("area", "power")
+
+    @property
+    def start(self) -> int:
+        return int(self._genes["start"])
 
     def comment(self, text: str) -> None:
         self.lines.append(f"// {text}")
@@ -80,7 +91,7 @@ class Writer:
         genes = self._genes["sums"].get(key)
         if genes is None:
             starts = arithmetic.first(problem, self._genes["aim"])
-            genes = starts[self._genes["start"] % len(starts)]
+            genes = starts[self.start % len(starts)]
         self.sums[key] = problem, genes
         if not self._draft:
             self.lines += arithmetic.build(problem, genes, name, f"{name}__")
