@@ -3,9 +3,9 @@
     AEACCEL_DATA=FOLDER python benchmarks/rtl_audit.py PATH [--seconds 20] [--only TEXT]
 
 PATH is a checkout of github.com/hkust-zhiyao/RTL-OPT. FOLDER/rtl holds the audit: pair_audit.csv, of each
-original against its expert's rewrite, and llm_audit.csv, against the published rewrites by models. Each verdict
-is checked under its own assumptions, and each of our counterexamples is replayed in Icarus. It exits with 1
-if a decided verdict is neither confirmed nor shown wrong.
+original against its expert's rewrite, and llm_audit.csv, against the published rewrites by models. Each
+verdict is checked under its own assumptions, and each of our counterexamples is replayed in Icarus. It exits
+with 1 if a decided verdict is neither confirmed nor shown wrong.
 """
 
 import argparse
@@ -65,7 +65,7 @@ def claims(audit, checkout):
 
 def read(folder):
     """The top module is named for the folder, where there is such a module."""
-    paths = sorted(folder.glob("*.v"))
+    paths = sorted(folder.glob("*.*v"))
     named = any(re.search(rf"\bmodule\s+{folder.name}\b", path.read_text(errors="replace")) for path in paths)
     return read_design(paths, folder.name if named else None)
 
@@ -97,9 +97,12 @@ def simulate(tools, design, verdict, zero_start):
 
 def replays(tools, designs, verdict, intent):
     """Whether, in the last row, the original gives a 0 or a 1 that the rewrite does not."""
-    ours, theirs = (simulate(tools, design, verdict, intent.start == "zero") for design in designs)
-    complete = len(ours) == len(theirs) == len(verdict.counterexample)
-    return complete and any(a in "01" and a != b for a, b in zip(ours[-1], theirs[-1], strict=True))
+    # Where the difference holds from every start, Icarus needs one that is not x to show it.
+    zero_start = intent.start == "zero" or verdict.detail.startswith("whatever they hold")
+    ours, theirs = (simulate(tools, design, verdict, zero_start) for design in designs)
+    if not len(ours) == len(theirs) == len(verdict.counterexample):
+        return False
+    return any(a in "01" and a != b for a, b in zip(ours[-1], theirs[-1], strict=True))
 
 
 def judge(tools, checkout, claim, seconds):

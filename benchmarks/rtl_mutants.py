@@ -109,7 +109,12 @@ def edits(text):
 def plant(text, inputs, rng):
     """Invert one assignment for one value of all the inputs; with a clock, perhaps only in one late cycle."""
     values = {name: rng.getrandbits(bits) for name, bits in inputs.items() if name not in ("clk", "rst")}
-    trigger = " && ".join(f"$unsigned({name}) == {inputs[name]}'d{value}" for name, value in values.items())
+    # A plain comparison gives its constant away to the test vectors. A Gray-coded one reaches the provers.
+    plain, terms = rng.random() < 0.5, []
+    for name, value in values.items():
+        word = f"{{{name}}}" if plain else f"({{{name}}} ^ {{{name}}} >> 1)"
+        terms.append(f"{word} == {inputs[name]}'d{value if plain else value ^ value >> 1}")
+    trigger = " && ".join(terms)
     start, age, counter = text.index(");") + 2, 0, ""
     if "clk" in inputs and rng.random() < 0.5:
         age = rng.randrange(2, 14)

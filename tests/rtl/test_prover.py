@@ -352,3 +352,10 @@ def test_a_counterexample_comes_with_a_waveform(tools, circuit):
     assert [last[code] for code in outputs] == [rows[-3]["a"], rows[-2]["a"]] and rows[-2]["a"] != rows[-3][
         "a"
     ]
+
+
+def test_a_magic_number_behind_a_restructured_multiplier_is_found(prove):
+    ports = "input [15:0] a, b, input [31:0] c, output [31:0] y"
+    halves = "a * b[7:0] + (a * b[15:8] << 8) + c"
+    verdict = prove("assign y = a * b + c;", f"assign y = {halves} ^ (c == 32'hdeadbeef);", ports)
+    assert (verdict.method, verdict.counterexample[0]["c"]) == ("simulation", 0xDEADBEEF)

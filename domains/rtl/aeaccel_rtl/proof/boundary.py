@@ -30,7 +30,8 @@ class Boundary:
 
 
 def find_boundary(reference: Parts, candidate: Parts) -> Boundary:
-    shared, compared = {}, {}
+    shared: dict[str, tuple[Bits, Bits]] = {}
+    compared: dict[str, tuple[Bits, Bits]] = {}
     for one, other in _paired(reference, candidate):
         shared |= {f"from {one.name} {pin}": (nets, other.outputs[pin]) for pin, nets in one.outputs.items()}
         compared |= {f"to {one.name} {pin}": (nets, other.inputs[pin]) for pin, nets in one.inputs.items()}

@@ -15,6 +15,8 @@ Matches = list[tuple[Register, Register]]
 """A register of the reference and one of the candidate. Of each pair, at least one is new to the list."""
 LANES = 768
 _THIRD = LANES // 3
+_GATE_ROUNDS = 500_000
+"""A delay line takes a round for each stage."""
 
 
 def random_lanes(rng: random.Random) -> int:
@@ -47,8 +49,8 @@ def by_behaviour(reference: Gates, candidate: Gates, known: Matches) -> Matches:
         bit: bit.kind for side in sides for bit in side.parts.registers if bit not in settled
     }
     cones = [Cone(side.aig, [*side.ticked, *(bit.clock for bit in side.registers)]) for side in sides]
-    quiet = 0
-    while quiet < 3:
+    quiet, size = 0, 1 + len(classes) + sum(len(cone.gates) for cone in cones)
+    for _ in range(max(8, _GATE_ROUNDS // size)):
         values: dict[Hashable, int] = defaultdict(lambda: random_lanes(rng))
         signatures = {}
         for side, cone in zip(sides, cones, strict=True):
@@ -66,6 +68,8 @@ def by_behaviour(reference: Gates, candidate: Gates, known: Matches) -> Matches:
             bit: numbers.setdefault((old, signatures[bit]), len(numbers)) for bit, old in classes.items()
         }
         quiet = quiet + 1 if len(numbers) == before else 0
+        if quiet == 3:
+            break
     return _allowed([*known, *_in_order(classes, set(reference.parts.registers))])
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, X, extend
 from aeaccel_rtl.proof.wiring import Wiring, constant
 
-MAX_BITS = 1 << 14
+MAX_BITS, MAX_TABLE_BITS = 1 << 14, 1 << 18
 """A larger memory stays a box, and then both designs must have it."""
 
 
@@ -21,7 +21,7 @@ def can_open(memory: Cell) -> bool:
     ports, text = memory.number("WR_PORTS"), memory.parameters
     priority = memory.number("WR_PRIORITY_MASK")
     return (
-        memory.number("SIZE") * memory.number("WIDTH") <= MAX_BITS
+        memory.number("SIZE") * memory.number("WIDTH") <= (MAX_BITS if ports else MAX_TABLE_BITS)
         and not any(memory.number(f"{side}_WIDE_CONTINUATION") for side in ("RD", "WR"))
         and not memory.number("RD_CLK_ENABLE")
         and not text["OFFSET"].zfill(32).startswith("1")

@@ -1,6 +1,6 @@
 """Test vectors made from the constants that a circuit compares its inputs with.
 
-Random vectors never hit `a == 32'hdeadbeef`, and behind a restructured multiplier SAT does not find it either.
+Random vectors never hit `a == 32'hdeadbeef`, and behind a restructured multiplier neither does SAT.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ _RARE_BITS = 8
 
 
 def probes(netlist: Netlist) -> list[dict[str, int]]:
-    """Vectors that make all such comparisons true together, and each wide one alone. Other bits are random."""
+    """Vectors that make all such comparisons true together, and each wide one alone. The rest is random."""
     cubes = sorted(_cubes(netlist), key=len)
     merged = {net: bit for cube in cubes for net, bit in cube.items()}
     if len(merged) < _RARE_BITS:

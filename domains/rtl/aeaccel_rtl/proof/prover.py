@@ -52,8 +52,9 @@ class Prover:
         given, cut_verdict = assumptions.of_inputs(self._intent), ""
         try:
             for pairing in self._pairings(candidate):
-                if all(parts.is_combinational for parts in pairing.sides):
-                    return _verdict(self._compare(*(parts.logic for parts in pairing.sides), seconds), given)
+                if _stateless(pairing):
+                    found = self._compare(pairing.reference.logic, pairing.candidate.logic, seconds)
+                    return _verdict(found, given)
                 for method, halves in pairing.cuts():
                     found = self._compare(*halves, (deadline - time.monotonic()) * _CUT_SHARE)
                     if found.status == "proved":

@@ -16,6 +16,14 @@ from aeaccel_rtl.proof.witness import confirm
 
 FROM_START = "from the start"
 """How the methods here end, which sets them apart from register cuts."""
+_ENGINES = (
+    ("bounded search", "bmc3 -T {T} -F 16 -C 20000", 0.15),
+    ("dprove", "dprove -b -c -T {T}", 0.5),
+    ("bounded search", "bmc3 -T {T} -F 100", 0.3),
+    ("bounded search", "bmc3 -T {T} -F 2000", 0.4),
+    ("pdr", "pdr -T {T}", 1.0),
+)
+"""A name, ABC's command, and its share of the time that is left."""
 _GATE_STEPS = 1_500_000
 _WARM_UP = 8
 _TAIL = 3
@@ -33,16 +41,11 @@ class Sequential:
     def decide(self, saved: Sequence[Trace]) -> Verdict:
         run = Run(self.miter, LANES + len(saved))
         verdict = self._simulate(run, saved)
-        for attempt in (
-            lambda: self._induct(run),
-            lambda: self._ask("bounded search", "bmc3 -T {T} -F 16 -C 20000", 0.15),
-            lambda: self._ask("dprove", "dprove -b -c -T {T}", 0.5),
-            lambda: self._ask("bounded search", "bmc3 -T {T} -F 100", 0.3),
-            lambda: self._ask("bounded search", "bmc3 -T {T} -F 2000", 0.4),
-            lambda: self._ask("pdr", "pdr -T {T}", 1),
-        ):
+        if not (verdict or self._can_differ):
+            verdict = self._induct(run)
+        for engine in _ENGINES:
             if not (verdict or self._can_differ):
-                verdict = attempt()
+                verdict = self._ask(*engine)
         if not verdict and self._can_differ:
             # That difference came from power-up values. A real one may hide behind it.
             script = f"bmc3 -T {{T}} -S {_WARM_UP} -F {4 * _WARM_UP}"
