@@ -123,7 +123,8 @@ def _select(
 
         # Written as an inverted choice, since the cell that makes it inverts.
         signed = [gates.pick((keep, plus ^ 1), (digit.negate, minus ^ 1)) ^ 1 for plus, minus in choices]
-    gates.vector(f"{name}_signed", signed)
+    for bit in gates.vector(f"{name}_signed", signed):
+        gates.want(bit, 0)
     two = digit.two
     return [
         gates.pick((digit.one, high), (two, low))

@@ -8,13 +8,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from aeaccel_rtl.rewrite.arithmetic import prefix
-from aeaccel_rtl.rewrite.arithmetic.adder import PROPAGATE, UPPER
+from aeaccel_rtl.rewrite.arithmetic.adder import PROPAGATE
 from aeaccel_rtl.rewrite.arithmetic.booth import SELECTORS
 from aeaccel_rtl.rewrite.arithmetic.cells import FULL_ADDERS
 from aeaccel_rtl.rewrite.arithmetic.genome import Genome
 from aeaccel_rtl.rewrite.arithmetic.problem import Problem
 from aeaccel_rtl.rewrite.arithmetic.structure import Structure, construct
 from aeaccel_rtl.rewrite.arithmetic.tree import ODD
+from aeaccel_rtl.rewrite.arithmetic.upper import UPPER
 from aeaccel_rtl.rewrite.site import Genes
 
 Move = Callable[[Genes, Structure, random.Random], Genes]

@@ -14,12 +14,14 @@ class Genome:
     # Rows.
     selector: str = "and"
     """One of `booth.SELECTORS`, or `and` for a row per multiplier bit."""
-    fold: int = 1
+    fold: int = 0
+    """See `booth.Row`."""
     plain_rows: int = 0
     """How many low multiplier bits make AND rows all the same. Those settle while the digits are encoded."""
     swap: bool = False
     """Recode the wider operand."""
     row_time: float = 3.0
+    """When radix-4 rows settle. Like all times here, it counts exclusive-or gates."""
     rows: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """By row number, exceptions to `selector` and `fold`."""
     share: bool = False
@@ -34,7 +36,7 @@ class Genome:
     """One of `tree.ODD`."""
     slow_pin: float = 1.0
     """How much longer a full adder's first two inputs take than its third."""
-    carry_time: float = 0.7
+    carry_time: float = 0.8
     reach: float = 0.0
     """The third input is the latest bit that settles within this time of the second."""
     ripple: int = 0
@@ -44,14 +46,14 @@ class Genome:
 
     # The final adder.
     upper: str = "runs"
-    """One of `adder.UPPER`."""
+    """One of `upper.UPPER`."""
     upper_later: int = 0
     """How many of the columns that could count as upper stay ordinary."""
     price: float = 0.1
     """The delay that one more node of a prefix graph must save."""
     upper_price: float = 0.1
     node_time: float = 0.7
-    load: float = 0.12
+    load: float = 0.18
     """The delay of each further reader of a node."""
     tail: float = 2.0
     """How much earlier than the others the upper part needs its carry."""

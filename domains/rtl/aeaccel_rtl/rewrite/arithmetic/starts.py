@@ -1,15 +1,42 @@
-"""Structures to start from."""
+"""Structures to start from. They depend on the objective and the kinds of terms, and on no library."""
 
 from __future__ import annotations
 
-from aeaccel_rtl.rewrite.arithmetic.problem import Problem
+from aeaccel_rtl.rewrite.arithmetic.problem import Problem, signed_digits
 from aeaccel_rtl.rewrite.site import Genes, Objective
+
+_WORTH_RECODING = 30
+"""How many AND gates a product must have before radix-4 rows are the likelier to win."""
+
+_SMALL: Genes = {"pairing": 99.0, "row_time": 1.0, "upper": "ripple", "upper_price": 3.0, "price": 3.0}
+_BALANCED: Genes = {"pairing": 0.5, "upper": "up_down", "upper_price": 0.03, "price": 0.08, "tail": 3.0}
+_FAST: Genes = {
+    "full_adder": "majority",
+    "propagate": "ling",
+    "upper": "prefix",
+    "price": 0.02,
+    "row_time": 2.0,
+}
 
 
 def first(problem: Problem, objective: Objective) -> list[Genes]:
-    if objective in ("area", "power"):
-        base = {"ripple": problem.width, "pairing": 99.0, "upper": "ripple", "upper_price": 3.0, "fold": 0}
+    """The likeliest first. Each after it differs in its rows, in its adders or in both."""
+    if objective == "delay":
+        rows: list[Genes] = [{}, {"selector": "one_hot"}]
+        adders = [_FAST, {**_FAST, "full_adder": "mux", "upper": "select", "upper_price": 0.01}]
+    elif objective == "adp":
+        rows = [{"selector": "xor_first"}, {}]
+        adders = [
+            _BALANCED,
+            {**_BALANCED, "full_adder": "nand", "propagate": "or", "price": 0.04, "ripple": 2},
+        ]
     else:
-        price = 0.1 if objective == "adp" else 0.03
-        base = {"price": price, "upper_price": price, "pairing": 0.3, "tail": 3.0, "load": 0.2, "fold": 0}
-    return [{**base, "selector": selector} for selector in ("dual_rail", "and")]
+        rows = [{"selector": "xor_first"}, {}, {"selector": "up_to_two"}]
+        adders = [{**_SMALL, "ripple": problem.width}]
+    sizes = [sorted(len(word.bits) for word in set(words)) for words in problem.terms]
+    largest = max((size[-1] * size[-2] for size in sizes if len(size) > 1 and size[-2] > 2), default=0)
+    if largest < _WORTH_RECODING:
+        rows = [{}, *[row for row in rows if row][: largest > 0]]
+    if any(words and len(signed_digits(c, problem.width)) > 1 for words, c in problem.terms.items()):
+        rows.insert(objective in ("adp", "delay"), {**rows[0], "share": True})
+    return [{**adder, **row} for adder in adders for row in rows]
