@@ -13,7 +13,7 @@ from aeaccel_rtl.rewrite.find import find_sites
 TEXT = Path(__file__).with_name("site_designs.sv").read_text()
 VECTORS = 2048
 FIRST_KIND = {
-    "sum": "mac dot_loop shift_add signed_rows factor constants common cells monus long_division distance ripple borrow_bits carry_select array_bits",
+    "sum": "late_select mac dot_loop shift_add signed_rows factor constants common cells monus long_division distance ripple borrow_bits carry_select array_bits",
     "shared": "accumulate up_down add_sub pick_sum pick_product magnitude alu alu_flags alu_shifts "
     "alu_masks both_ways",
     "select": "mux4 mux_bus mux_bit mux_gates chain rotate",

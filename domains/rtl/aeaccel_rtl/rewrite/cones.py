@@ -22,6 +22,7 @@ def cone(survey: Survey, inputs: set[int]) -> tuple[list[int], dict[int, None]]:
             if not waiting[reader] and reader not in inside and not (cell and cell.type in UNSIMULATED):
                 inside.add(reader)
                 stack.append(reader)
+    survey.effort -= 2 * len(waiting)
     held = (node for node, count in waiting.items() if count and len(survey.fanin[node]) <= 3)
     blockers = {net: None for node in held for net in survey.fanin[node] if net > 0 and net not in inside}
     return sorted(inside - inputs, key=lambda node: (-survey.level[node], node)), blockers
@@ -34,6 +35,7 @@ def simulate(survey: Survey, inputs: Mapping[int, int], nodes: list[int], count:
     blaster.literals |= (free := {net: aig.input() for net in inputs if net > ONE})
     nets = [node for node in nodes if node > 0]
     literals = blaster(nets)
+    survey.effort -= 4 * len(aig.fanins) + 30 * len(nets)
     values = aig.simulate({literal: inputs[net] for net, literal in free.items()}, count)
     return {net: values[literal] for net, literal in zip(nets, literals, strict=True)}
 

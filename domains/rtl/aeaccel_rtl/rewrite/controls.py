@@ -57,7 +57,7 @@ class Tables:
     """The mask of each net that the controls determine."""
 
     def __init__(self, survey: Survey, supports: Supports, controls: Bits) -> None:
-        self._supports, self._controls = supports, frozenset(controls)
+        self._survey, self._supports, self._controls = survey, supports, frozenset(controls)
         self.full = (1 << (1 << len(controls))) - 1
         self._aig = Aig()
         self._blaster = Blaster(survey.netlist, self._aig, lambda net: FALSE, lambda: FALSE)
@@ -75,6 +75,7 @@ class Tables:
             return None
         (literal,) = self._blaster([net])
         for pair in self._aig.fanins[len(self._values) // 2 :]:
+            self._survey.effort -= 10
             mask = self._values[pair[0]] & self._values[pair[1]] if pair else 0
             self._values += (mask, mask ^ self.full)
         return self._values[literal]

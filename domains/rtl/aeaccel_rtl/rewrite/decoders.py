@@ -56,7 +56,7 @@ def decoder_sites(survey: Survey, supports: Supports) -> Iterator[Placed]:
             readers = (supports.of[reader] for reader in survey.fanout[net])
             if net in survey.kept or any(not other <= support for other in readers):
                 groups.setdefault(support, []).append(net)
-    for support, nets in groups.items():
+    for support, nets in survey.while_able(sorted(groups.items(), key=lambda item: -len(item[1]))):
         if len(nets) < MIN_LINES:
             continue
         frame = Frame(survey.words(sorted(support)))

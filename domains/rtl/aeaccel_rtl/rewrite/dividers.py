@@ -74,7 +74,7 @@ def divider_sites(survey: Survey) -> Iterator[Placed]:
             signed = cell.signed and any(bits[-1] != ZERO for bits in cell.inputs.values())
             a, b = (trimmed(cell.inputs[port], signed) for port in "AB")
             groups.setdefault((a, b, signed), []).append(cell)
-    for (a, b, signed), cells in groups.items():
+    for (a, b, signed), cells in survey.while_able(groups.items()):
         if max(len(a), len(b)) <= MAX_WIDTH:
             frame, outputs = Frame((a, b)), [survey.live(cell.y) for cell in cells]
             wanted = tuple((c.type == "$mod", c.y.index(net)) for c in cells for net in survey.live(c.y))

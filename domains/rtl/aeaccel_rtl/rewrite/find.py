@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from aeaccel_rtl.netlist import Netlist
 from aeaccel_rtl.rewrite.controls import Supports
@@ -19,15 +20,19 @@ from aeaccel_rtl.rewrite.survey import Survey
 
 MAX_KEYS = 64
 MIN_GATES = 6
+EFFORT = 1_200_000
+"""For each kind of site. In a design too large for it, what is nearest the outputs is looked at first."""
 
 
 def find_sites(netlist: Netlist, replaceable: frozenset[int]) -> list[Site]:
     """The most valuable first, in at most `MAX_KEYS` shapes. They drive only `replaceable` nets."""
     survey = Survey(netlist, replaceable)
     supports = Supports(survey)
-    finders = sum_sites, pair_sites, priority_sites, shifter_sites, divider_sites
-    found = [site for finder in finders for site in finder(survey)]
-    found += [*selection_sites(survey, supports), *decoder_sites(survey, supports)]
+    on_controls = (partial(finder, supports=supports) for finder in (selection_sites, decoder_sites))
+    found: list[Placed] = []
+    for finder in sum_sites, pair_sites, priority_sites, shifter_sites, divider_sites, *on_controls:
+        survey.effort = EFFORT
+        found += finder(survey)
     shapes: dict[str, dict[object, Placed]] = {}
     for site in sorted(found, key=lambda site: -site.worth):
         if site.size >= MIN_GATES:

@@ -20,8 +20,6 @@ from aeaccel_rtl.rewrite.writer import Writer
 from aeaccel_rtl.sums import ARITHMETIC
 
 MAX_SHARED_ARMS = 40
-BUDGET = 400_000
-"""Nets to look at in all, so that a large design takes seconds."""
 
 
 @dataclass(frozen=True)
@@ -48,16 +46,15 @@ class Multiplexer:
 
 def selection_sites(survey: Survey, supports: Supports) -> Iterator[Placed]:
     inside: set[int] = set()
-    budget = BUDGET
-    for word in _roots(survey):
-        if inside.issuperset(word) or budget < 0:
+    for word in survey.while_able(_roots(survey)):
+        if inside.issuperset(word):
             continue
         owned = survey.owned(word)
         cells = {cell for net in owned if (cell := survey.netlist.logic_driving(net))}
         shifts = sum(cell.type in SHIFTS - {"$shiftx"} for cell in cells)
+        adds = any(cell.type == "$add" and len(survey.live(cell.y)) >= len(word) for cell in cells)
         plain, flagged = (select(survey, supports, word, False, flags) for flags in (False, True))
-        moving = select(survey, supports, word, True, False) if shifts > 1 else None
-        budget -= 3 * len(owned)
+        moving = select(survey, supports, word, True, False) if shifts > 1 and not adds else None
         sites = [*_multiplexer(plain), *_multiplexer(moving)]
         if flagged:
             drivers = (survey.netlist.logic_driving(net) for net in flagged.owned)
@@ -70,17 +67,22 @@ def selection_sites(survey: Survey, supports: Supports) -> Iterator[Placed]:
 
 
 def _roots(survey: Survey) -> Iterator[Bits]:
-    """Words that steering logic drives, those nearest the outputs first."""
+    """Words that steering logic drives, those that ports and registers read, and then the largest."""
     words = [*survey.ends, *survey.netlist.wires.values()]
     for cell in survey.cells:
         words += [cell.y] if cell.type in MUXES | GATES | {"$shiftx"} else cell.inputs.values()
-    found = {}
+    found: dict[frozenset[int], Bits] = {}
     for word in words:
         drivers = ((net, survey.netlist.logic_driving(net)) for net in dict.fromkeys(survey.live(word)))
         bits = tuple(net for net, cell in drivers if cell and cell.type in MUXES | GATES | {"$shiftx"})
         if len(bits) > 2 or any(survey.netlist.drivers[net][0].type not in GATES for net in bits):
             found.setdefault(frozenset(bits), bits)
-    yield from sorted(found.values(), key=lambda bits: (-max(survey.level[net] for net in bits), -len(bits)))
+
+    def rank(bits: Bits) -> tuple[int, ...]:
+        level = max(survey.level[net] for net in bits)
+        return (0, -level, -len(bits)) if survey.kept.issuperset(bits) else (1, -survey.gates(bits), -level)
+
+    yield from sorted(found.values(), key=rank)
 
 
 def _arms(selection: Selection, products: bool | None) -> dict[Arm, int]:
@@ -93,6 +95,7 @@ def _arms(selection: Selection, products: bool | None) -> dict[Arm, int]:
             if products is None
             else read_arm(selection, case, products)
         )
+        selection.survey.effort -= 15 * len(arm.value) + 400 * (products is not None)
         if set(arm.value) != {X}:
             arms[arm] = arms.get(arm, 0) | case.mask
     return {} if next(cases, None) else arms

@@ -28,8 +28,6 @@ from aeaccel_rtl.sums import ARITHMETIC, Word
 VECTORS = 1536
 ONES = (1 << VECTORS) - 1
 MIN_WIDTH, MAX_WIDTH = 2, 128
-BUDGET = 150_000
-"""Nodes to simulate in all."""
 DISTANCE = 2 * SUM
 """As `SUM` is to a difference, this is to its magnitude."""
 _COMPARING = ORDERINGS | {"$eq", "$ne"}
@@ -63,15 +61,14 @@ class Adder:
 
 
 def pair_sites(survey: Survey) -> Iterator[Placed]:
-    budget = BUDGET
-    for a, b in _pairs(survey):
+    for a, b in survey.while_able(sorted(_pairs(survey), key=lambda pair: -len(set(pair[0] + pair[1])))):
         inputs = set(survey.live(a + b))
         alone, blocked = cone(survey, inputs)
         lowest = cone(survey, set(survey.live((a[0], b[0]))))[1]
         for extra in ZERO, *[net for net in lowest if net in blocked and min(a + b) > ONE][:2]:
             nodes = cone(survey, {*inputs, extra})[0] if extra else alone
-            if budget > 0 and nodes and (not extra or len(nodes) > len(alone) + len(a)):
-                budget -= len(nodes) + 4 * len(a)
+            if nodes and (not extra or len(nodes) > len(alone) + len(a)):
+                survey.effort -= 150 * len(a)
                 yield from _Trial(survey, a, b, extra, nodes).sites()
 
 

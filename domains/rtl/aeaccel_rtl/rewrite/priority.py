@@ -16,8 +16,6 @@ from aeaccel_rtl.rewrite.survey import Survey
 from aeaccel_rtl.rewrite.writer import Writer
 
 MIN_ARMS, MAX_ARMS = 6, 128
-BUDGET = 100_000
-"""Nodes to simulate in all."""
 _SAMPLES = 64
 Choice = tuple[Formula, Vector]
 
@@ -73,26 +71,25 @@ def _join(out: Writer, arms: list[Choice], level: int) -> Choice:
 
 def priority_sites(survey: Survey) -> Iterator[Placed]:
     inside: set[Cell] = set()
-    for cell in survey.cells:
+    for cell in survey.while_able(survey.cells):
         if cell.type == "$mux" and cell not in inside:
             yield from _chain(survey, cell, inside)
-    budget = BUDGET
-    for word in dict.fromkeys(survey.netlist.wires.values()):
-        if budget > 0 and MIN_ARMS <= len(set(survey.live(word))) == len(word) <= MAX_ARMS:
+    for word in survey.while_able(dict.fromkeys(survey.netlist.wires.values())):
+        if MIN_ARMS <= len(set(survey.live(word))) == len(word) <= MAX_ARMS:
             nodes = cone(survey, set(word))[0]
-            budget -= len(nodes) + len(word)
             for order in (word, word[::-1]) if len(nodes) > len(word) else ():
                 yield from _encoder(survey, order, nodes)
 
 
 def _chain(survey: Survey, root: Cell, inside: set[Cell]) -> list[Placed]:
     """Multiplexers that each feed only the next."""
-    live, owned = survey.live(root.y), survey.owned(root.y)
+    live = survey.live(root.y)
     places = [root.y.index(net) for net in live]
 
     def next_in(bits: Bits) -> Cell | None:
         cell = survey.netlist.logic_driving(bits[0])
-        return cell if cell and cell.type == "$mux" and cell.y == bits and survey.owns(owned, cell) else None
+        alone = all(len(survey.fanout[net]) == 1 and net not in survey.kept for net in survey.live(bits))
+        return cell if cell and cell.type == "$mux" and cell.y == bits and alone else None
 
     steps: list[tuple[int, bool, Bits]] = []
     cell: Cell | None = root

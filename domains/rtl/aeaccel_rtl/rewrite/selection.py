@@ -142,6 +142,7 @@ def select(survey: Survey, supports: Supports, word: Bits, shifts: bool, flags: 
     controls = supports.controls(selects) if len(selects) <= MAX_CASES else ()
     if not 0 < len(controls) <= MAX_CONTROLS:
         return None
+    survey.effort -= 20 * len(selects)
     owned = survey.owned(driven, {*controls, *selects})
     inside = {net for net in owned if (cell := survey.netlist.logic_driving(net)) and _opens(cell, steering)}
     return Selection(
@@ -176,9 +177,8 @@ def _steered_by(
     """The selects of the multiplexers behind a word, with the nets that gate nearly all of its bits.
 
     Also the gates that serve several bits, such as carries, which are best left as they are."""
-    reach: dict[int, int] = {}
-    for at, net in enumerate(word):
-        reach[net] = 1 << at
+    survey.effort -= 3 * len(owned)
+    reach = {net: 1 << at for at, net in enumerate(word)}
     selects: dict[int, None] = {}
     shared = set()
     gating = Counter[int]()

@@ -64,11 +64,11 @@ class Shifter:
 
 
 def shifter_sites(survey: Survey) -> Iterator[Placed]:
-    for cell in survey.cells:
+    for cell in survey.while_able(survey.cells):
         live = survey.live(cell.y)
         found = read_shift(cell, cell.y.index(live[-1]) + 1)
         if found and max(found[0]) > ONE and len(live) > 1:
-            frame = Frame([found[0], cell.inputs["B"]])
+            frame = Frame([found[0] + found[1:], cell.inputs["B"]])
             data, amount, (fill,) = map(frame.bits, (found[0], cell.inputs["B"], found[1:]))
             shape = Shifter(data, amount, fill, cell.type.endswith("shl"), tuple(map(cell.y.index, live)))
             yield from place(survey, shape, frame, [live], 0.12)

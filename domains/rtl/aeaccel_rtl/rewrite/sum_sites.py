@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, extend
-from aeaccel_rtl.rewrite.algebra import Plan, bounds, factored, needed, regroup, shared_out
-from aeaccel_rtl.rewrite.formula import Vector
+from aeaccel_rtl.rewrite.algebra import Plan, bounds, collect, factored, needed, regroup, shared_out
+from aeaccel_rtl.rewrite.formula import Vector, mux
 from aeaccel_rtl.rewrite.operators import Job, Operand, addends
 from aeaccel_rtl.rewrite.ripple import STYLES, add
 from aeaccel_rtl.rewrite.shape import Frame, Picks, Placed, place
@@ -61,6 +61,24 @@ class Sums:
         wanted = zip(plan.results, self.places, strict=True)
         results = [(total("sum", terms, max(places) + 1), places) for terms, places in wanted]
         return tuple(bits[at] for bits, places in results for at in places)
+
+
+@dataclass(frozen=True)
+class Ahead:
+    """A sum whose operand waits for a late select, worked out both ways meanwhile."""
+
+    select: int
+    sides: tuple[Terms, ...]
+    places: Bits
+    kind = "ahead"
+    about = "a sum for each choice of operand, selected last"
+
+    def starts(self, objective: Objective) -> Sequence[Picks]:
+        return [{}]
+
+    def write(self, out: Writer) -> Vector:
+        zero, one = (write_sum(out, "sum", terms, max(self.places) + 1) for terms in self.sides)
+        return tuple(mux(self.select, one[at], zero[at]) for at in self.places)
 
 
 def write_sum(out: Writer, stem: str, terms: Terms, width: int) -> Bits:
@@ -125,43 +143,45 @@ def _adders(plan: Plan) -> int:
 @dataclass(frozen=True)
 class _Found:
     cell: Cell
-    terms: Terms
+    terms: Terms = field(compare=False)
     cells: frozenset[Cell]
 
 
 def sum_sites(survey: Survey) -> Iterator[Placed]:
     """Each sum with all that only it reads fused in. As other ways: with its multiplexers fused in too,
     with shared inner results computed again, and taken apart at its products."""
-    private = list(_maximal(survey, lambda cell, owned: cell.type != "$mux" and survey.owns(owned, cell)))
-    muxed = list(_maximal(survey, lambda cell, owned: survey.owns(owned, cell)))
-    fused = list(_maximal(survey, lambda cell, owned: cell.type != "$mux"))
-    apart = list(_maximal(survey, lambda cell, owned: cell.type in _ADDING and survey.owns(owned, cell)))
-    seen = set()
-    for found, gain in (private, 0.15), (muxed, 0.1), (fused, 0.05), (apart, 0.04):
+    ways: list[tuple[Callable[[Cell, set[int]], bool], float, float]] = [
+        (lambda cell, owned: cell.type != "$mux" and survey.owns(owned, cell), 0.15, 0.2),
+        (lambda cell, owned: survey.owns(owned, cell), 0.1, 0),
+        (lambda cell, owned: cell.type != "$mux", 0.05, 0.14),
+        (lambda cell, owned: cell.type in _ADDING and survey.owns(owned, cell), 0.04, 0),
+    ]
+    seen: set[tuple[_Found, ...]] = set()
+    for absorb, gain, together in ways:
+        found = list(_maximal(survey, absorb))
         for one in found:
-            if (one.cell, one.cells) not in seen:
-                seen.add((one.cell, one.cells))
+            if (one,) not in seen:
                 # Rows that were multiplexers and are now one product show a loop that multiplies.
                 loop = sum(cell.type == "$mux" for cell in one.cells) > len(one.terms) + 1
-                yield from _site(survey, [one], 0.2 if loop else gain)
-    for found, gain in (private, 0.2), (fused, 0.14):
-        for group in _groups(found):
-            if (key := tuple((one.cell, one.cells) for one in group)) not in seen:
-                seen.add(key)
-                yield from _site(survey, group, gain)
+                yield from _site(survey, (one,), 0.2 if loop else gain) + _ahead(survey, one)
+            seen.add((one,))
+        for group in survey.while_able(_groups(found) if together else ()):
+            yield from _site(survey, group, together) if group not in seen else ()
+            seen.add(group)
 
 
 _ADDING = frozenset({"$add", "$sub", "$neg", "$not", "$pos"})
+_POLYNOMIAL = _ADDING | {"$mul", "$mux", "$and"}
 
 
 def _maximal(survey: Survey, absorb: Callable[[Cell, set[int]], bool]) -> Iterator[_Found]:
     inside: set[Cell] = set()
-    for root in survey.cells:
+    for root in survey.while_able(survey.cells):
         if root in inside or not (root.type in ARITHMETIC or _adds_or_not(survey, root)):
             continue
-        owned = survey.owned(root.y)
-        if root.type == "$mux" and not absorb(root, owned):
+        if root.type == "$mux" and not absorb(root, set(root.y)):
             continue
+        owned = survey.owned(root.y, past=_POLYNOMIAL)
 
         def accept(cell: Cell, owned: set[int] = owned) -> bool:
             return absorb(cell, owned) and (cell.type != "$mux" or _adds_or_not(survey, cell, True))
@@ -169,6 +189,7 @@ def _maximal(survey: Survey, absorb: Callable[[Cell, set[int]], bool]) -> Iterat
         width = root.y.index(survey.live(root.y)[-1]) + 1
         total = SumReader(survey.netlist, accept).of_cell(root, width)
         terms = regroup(total.terms, width) if total and len(total.terms) <= 4 * MAX_TERMS else {}
+        survey.effort -= 60 * len(total.cells) if total else 0
         defined = all(net >= ZERO for words in terms for word in words for net in word.bits)
         if total and 0 < len(terms) <= MAX_TERMS and defined and max(map(len, terms)) <= 3:
             inside |= {cell for cell in total.cells if survey.owns(owned, cell)}
@@ -188,7 +209,7 @@ def _adds_or_not(survey: Survey, cell: Cell, or_gates: bool = False) -> bool:
     return False
 
 
-def _groups(found: list[_Found]) -> Iterator[list[_Found]]:
+def _groups(found: list[_Found]) -> Iterator[tuple[_Found, ...]]:
     """Sums that are linked by a common word."""
     groups: list[tuple[set[Word], list[_Found]]] = []
     for one in found:
@@ -197,18 +218,43 @@ def _groups(found: list[_Found]) -> Iterator[list[_Found]]:
             groups.remove(group)
             words, members = words | group[0], group[1] + members
         groups.append((words, members))
-    return (members for _, members in groups if 1 < len(members) <= MAX_GROUP)
+    return (tuple(members) for _, members in groups if 1 < len(members) <= MAX_GROUP)
 
 
-def _site(survey: Survey, group: list[_Found], gain: float) -> list[Placed]:
+def _site(survey: Survey, group: tuple[_Found, ...], gain: float) -> list[Placed]:
     frame = Frame(word.bits for one in group for words in one.terms for word in words)
     outputs = [survey.live(one.cell.y) for one in group]
     places = tuple(tuple(map(one.cell.y.index, bits)) for one, bits in zip(group, outputs, strict=True))
     shape = Sums(tuple(frame.terms(one.terms) for one in group), places)
+    survey.effort -= 30 * sum(map(len, shape.terms)) ** 2 * (len(group) > 1)
     if len(group) > 1 and len(shape.plans) == 1:
         return []
     if len(group) == 1 and len(shape.terms[0]) == 1:
         ((words, factor),) = shape.terms[0].items()
-        if len(words) < 2 and factor > 0 and factor.bit_count() == ONE:
+        if len(words) < 2 and factor > 0 and factor.bit_count() == 1:
             return []
     return place(survey, shape, frame, outputs, gain)
+
+
+def _ahead(survey: Survey, one: _Found) -> list[Placed]:
+    words = [word.bits for words in one.terms for word in words]
+    drivers = dict.fromkeys(survey.netlist.logic_driving(net) for bits in words for net in bits)
+    muxes = [cell for cell in drivers if cell and cell.type == "$mux" and cell.inputs["S"][0] in survey.fanin]
+    if not muxes:
+        return []
+    select = max((cell.inputs["S"][0] for cell in muxes), key=survey.level.__getitem__)
+    steered = [cell for cell in muxes if cell.inputs["S"][0] == select]
+    arms = [{y: x for c in steered for y, x in zip(c.y, c.inputs[port], strict=True)} for port in "AB"]
+    read = [tuple(arm.get(net, net) for net in bits) for arm in arms for bits in words]
+    if any(survey.level[net] >= survey.level[select] for bits in read for net in survey.live(bits)):
+        return []
+    frame, live = Frame([(select,), *read]), survey.live(one.cell.y)
+    places = tuple(map(one.cell.y.index, live))
+
+    def side(arm: dict[int, int]) -> Terms:
+        def moved(word: Word) -> Word:
+            return Word(frame.bits(arm.get(net, net) for net in word.bits), word.signed)
+
+        return collect([word_term(tuple(map(moved, w)), f) for w, f in one.terms.items()], places[-1] + 1)
+
+    return place(survey, Ahead(frame.local[select], tuple(map(side, arms)), places), frame, [live], 0.02)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import takewhile
+from typing import TypeVar
 
 from aeaccel_rtl.netlist import LOGIC, ONE, ZERO, Bits, Cell, Netlist
 from aeaccel_rtl.sums import ARITHMETIC
@@ -15,6 +17,7 @@ SHIFTS = frozenset({"$shl", "$sshl", "$shr", "$sshr", "$shift", "$shiftx"})
 ORDERINGS = frozenset({"$lt", "$le", "$gt", "$ge"})
 COSTLY = frozenset({"$div", "$mod", "$divfloor", "$modfloor", "$pow"})
 _FIRST_INNER = -3
+T = TypeVar("T")
 
 
 class Survey:
@@ -22,6 +25,8 @@ class Survey:
 
     def __init__(self, netlist: Netlist, replaceable: frozenset[int]) -> None:
         self.netlist, self.replaceable = netlist, replaceable
+        self.effort = 0
+        """What the finder at work may still spend, in steps of about a microsecond. It stops at zero."""
         self.fanin: dict[int, Bits] = {}
         self._gates: dict[int, int] = {}
         for cell in netlist.cells:
@@ -41,11 +46,17 @@ class Survey:
         self.cells = sorted(live, key=lambda cell: -max(self.level[net] for net in self.live(cell.y)))
         """The live logic, readers first."""
 
+    def while_able(self, items: Iterable[T]) -> Iterator[T]:
+        """Counting work, and not time, bounds the search and still gives the same sites in every run."""
+        return takewhile(lambda _: self.effort > 0, items)
+
     def live(self, bits: Iterable[int]) -> Bits:
         return tuple(net for net in bits if net > ONE and net in self.level)
 
-    def owned(self, outputs: Iterable[int], inputs: Collection[int] = ()) -> set[int]:
-        """The nodes after `inputs` that serve only `outputs`, and those outputs."""
+    def owned(
+        self, outputs: Iterable[int], inputs: Collection[int] = (), past: frozenset[str] = LOGIC
+    ) -> set[int]:
+        """Some outputs, and the nodes after `inputs` that serve only them, by way of `past` cells."""
         found, readers = set(self.live(outputs)), Counter[int]()
         stack = list(found)
         while stack:
@@ -54,7 +65,9 @@ class Survey:
                 free = need in self.fanin and need not in self.kept and need not in inputs
                 if free and readers[need] == len(self.fanout[need]) and need not in found:
                     found.add(need)
-                    stack.append(need)
+                    if need < 0 or self.netlist.drivers[need][0].type in past:
+                        stack.append(need)
+        self.effort -= len(readers) + sum(readers.values()) // 2
         return found
 
     def owns(self, nodes: Collection[int], cell: Cell) -> bool:
@@ -73,6 +86,7 @@ class Survey:
                 return True
             if self.level[node] > floor:
                 new = set(self.fanin.get(node, ())) - seen
+                self.effort -= 1
                 seen |= new
                 stack += new
         return False
