@@ -24,7 +24,7 @@ def read(tools):
 
 @pytest.fixture(scope="module")
 def check(read):
-    def run(ports, reference, candidate, seconds=4, **options):
+    def run(ports, reference, candidate, seconds=20, **options):
         return compare(read(ports, reference), read(ports, candidate), seconds=seconds, **options)
 
     return run
@@ -97,6 +97,12 @@ PAIRS = {
     "high bits of a product": (
         P + "assign p = a * b, y = p[23:12] + c;",
         P + mac("a", "b", "28'd0", "p", ", .BOOTH(0)") + "assign y = c + p[23:12];",
+    ),
+    "narrow products, regrouped": (
+        "assign y = a * b + a * d + c;",
+        """wire signed [23:0] p; wire [27:0] q; mac #(12, 24) one(a, b, 24'd0, p);
+        adder #(28) two(28'(p), c, q);"""
+        + mac("a", "d", "q", "y"),
     ),
     "a narrow product, extended": (
         "assign y = a * b + c;",

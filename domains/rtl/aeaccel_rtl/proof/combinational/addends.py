@@ -10,15 +10,16 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import cached_property, reduce
+from itertools import product
 from operator import xor
 from typing import NamedTuple
 
-from aeaccel_rtl.aig import TRUE, Aig
+from aeaccel_rtl.aig import FALSE, TRUE, Aig
 from aeaccel_rtl.proof.combinational.bdd import Columns
 from aeaccel_rtl.proof.combinational.cells import carry_inputs
 
-_BEAM, _GUESSES, _FREE_VECTORS = 16, 3, 128
+_BEAM, _BLIND_BEAM, _GUESSES, _FREE_VECTORS = 16, 512, 3, 128
 _ONES = (1 << _FREE_VECTORS) - 1
 
 Column = tuple[int, ...]
@@ -33,26 +34,36 @@ class _Path(NamedTuple):
     free_carry: int
 
 
-def guess_addends(aig: Aig, values: list[int], bits: Sequence[int | None], word: list[int]) -> list[Columns]:
+def guess_addends(
+    aig: Aig,
+    values: list[int],
+    bits: Sequence[int | None],
+    word: list[int],
+    wires: Sequence[Sequence[int | None]],
+) -> list[Columns]:
     """The likeliest first. `word` has the values of every bit, and `bits` those literals that exist."""
     search = _Search(aig, values)
     paths, seen = {0: _Path(0, (), {0: 0}, 0)}, set[int]()
-    for bit, total in zip(bits, word, strict=True):
-        if bit is None:
-            nodes, near = set(range(len(aig.fanins))), set[int]()
-        else:
-            nodes, near = aig.cone([bit], seen) - seen, _near(aig, bit)
-            seen |= nodes
+    for place, (bit, total) in enumerate(zip(bits, word, strict=True)):
+        # Without a sum bit to check them by, addends are best taken from this place in named words.
+        named = {wire[place] for wire in wires if place < len(wire)} if bit is None else None
+        nodes, near = aig.cone([bit or FALSE], seen) - seen, _near(aig, bit or FALSE)
+        seen |= nodes
         options = [
-            (path.depth + search.depth(column), column, carry)
+            (path.depth + search.depth(column, named), column, carry)
             for carry, path in paths.items()
-            for column in search.columns(path, carry, total, nodes, near)
+            for column in (
+                search.unsummed(carry, total)
+                if bit is None
+                else search.columns(path, carry, total, nodes, near)
+            )
         ]
+        beam = _BEAM if bit is not None else _BLIND_BEAM
         after: dict[int, _Path] = {}
         for depth, column, carry in sorted(options):
             out = _majority([carry, *(values[literal] for literal in column)])
             # The path without a carry always stays, since the adder may start higher up.
-            wanted = out not in after and (len(after) < _BEAM or not out)
+            wanted = out not in after and (len(after) < beam or not out)
             if wanted and (path := search.extend(paths[carry], column, bit, depth)):
                 after[out] = path
         paths = after
@@ -70,8 +81,13 @@ class _Search:
         for literal, value in enumerate(values):
             self._signals.setdefault(value, []).append(literal)
 
-    def depth(self, column: Column) -> float:
-        return max((self._depths[literal >> 1] for literal in column), default=0) + len(column) / 16
+    def depth(self, column: Column, named: set[int | None] | None) -> float:
+        depth = max((self._depths[literal >> 1] for literal in column), default=0) + len(column) / 16
+        return (
+            depth
+            if named is None or len(named.intersection(column)) >= min(len(column), 2)
+            else depth + len(self._depths) * len(column)
+        )
 
     def columns(self, path: _Path, carry: int, total: int, nodes: set[int], near: set[int]) -> set[Column]:
         """Pairs with one of the nodes that this column brings, or of the last column's addends, such as a
@@ -84,6 +100,21 @@ class _Search:
                 pairs = self._pairs(pool if third == TRUE else near, total ^ self._values[third])
                 found += [(*pair, third) for pair in pairs]
         return {tuple(sorted(filter(None, column))) for column in found}
+
+    def unsummed(self, carry: int, total: int) -> set[Column]:
+        """Where the sum bit is not made: one signal, or the inputs of a gate that may make the carry."""
+        found = [*self._pairs({0}, total ^ carry), *self._carried.get(total ^ carry, ())]
+        return {tuple(sorted(filter(None, column))) for column in found if len(column) < 3 or not carry}
+
+    @cached_property
+    def _carried(self) -> dict[int, list[Column]]:
+        """The inputs of gates and of majorities, in every polarity, by their parity."""
+        pairs = {(a >> 1, b >> 1) for a, b in filter(None, self._aig.fanins)}
+        found: dict[int, list[Column]] = {}
+        for nodes in (*pairs, *carry_inputs(self._aig)):
+            for column in product(*((2 * node, 2 * node + 1) for node in nodes)):
+                found.setdefault(reduce(xor, (self._values[bit] for bit in column)), []).append(column)
+        return found
 
     def _pairs(self, nodes: set[int], parity: int) -> Iterator[Column]:
         for node in nodes:

@@ -19,7 +19,10 @@ from aeaccel_rtl.proof.combinational.readings import Reading, read_word
 from aeaccel_rtl.proof.combinational.words import Match, View, sums_of
 
 MAX_WIDTH = 256
-_LEAST_PORT = 4
+MIN_WIDTH = 6
+"""SAT copes with narrower words, and merging them could take the adder cells of a wider one apart."""
+_SPARE_BITS = 2
+"""If a word's lowest bits are unused, the other side may have no trace of them, and borrows ours."""
 
 
 class Algebra:
@@ -33,11 +36,14 @@ class Algebra:
         self._use(miter)
 
     def run(self) -> Miter:
+        products = False
         for side in (0, 1):
-            if self._miter.open_goals:
-                self._sweep(side, [cell.y for cell in sums_of(self._views[side].side)])
-        ports = self._miter.reference.netlist.outputs.values()
-        self._sweep(0, [nets for nets in ports if len(nets) >= _LEAST_PORT], from_gates=True)
+            sums = sums_of(self._views[side].side)
+            products |= any(sums.values())
+            self._sweep(side, [cell.y for cell in sums])
+        if not products:
+            ports = self._miter.reference.netlist.outputs.values()
+            self._sweep(0, list(ports), from_gates=True)
         return self._miter
 
     def _use(self, miter: Miter) -> None:
@@ -50,8 +56,9 @@ class Algebra:
             waiting, ours, theirs = [], self._views[side], self._views[1 - side]
             changed: set[int] = set()
             for nets in words:
-                match = ours.match(nets, theirs) if time.monotonic() < self._deadline else None
-                if not match or len(match.nets) > MAX_WIDTH:
+                worth = len(nets) >= MIN_WIDTH and time.monotonic() < self._deadline
+                match = ours.match(nets, theirs) if worth else None
+                if not match or not MIN_WIDTH <= len(match.nets) <= MAX_WIDTH:
                     continue
                 if changed and not changed.isdisjoint(self._miter.aig.cone(filter(None, match.ours))):
                     waiting.append(nets)
@@ -68,10 +75,10 @@ class Algebra:
 
     def _prove(self, ours: View, theirs: View, match: Match, from_gates: bool) -> bool:
         aig, values = self._miter.aig, self._miter.values
-        size, signed = _without_extension(match.theirs)
+        size, signed = forms.without_extension(match.theirs)
         bits, others = match.ours[:size], match.theirs[:size]
         cone = aig.cone(filter(None, others))
-        spare = [bit for bit, other in zip(bits, others, strict=True) if other is None and bit]
+        spare = [bit for bit, other in zip(bits[:_SPARE_BITS], others, strict=False) if other is None and bit]
         word_level = cache(lambda: self._word_level(theirs, match.wire[:size], others))
         readings = read_word(ours.side, match.nets, cone, size)
         tried = []
@@ -79,19 +86,20 @@ class Algebra:
             expected = forms.evaluate(reading.form, values, size)
             if any(bit is not None and values[bit] != own for bit, own in zip(bits, expected, strict=True)):
                 continue
-            word = identity.Gates(aig, others, theirs.hints(expected), spare)
+            word = identity.Gates(aig, others, theirs.hints(expected), theirs.wide_words, spare)
             if reading.form in word_level() or self._computes(word, reading.form, cone):
                 self._merge(match.ours, match.theirs if reading.fits(size, signed) else others)
                 return True
             tried.append(reading.form)
-        any(self._merge_operands(form, cone) for form in tried)
+        any(self._merge_operands(form, cone) for form in tried if max(map(len, form), default=0) > 1)
         return False
 
     def _from_gates(self, view: View, bits: Sequence[int | None]) -> Iterator[Reading]:
         """Where neither side has word-level cells, rewriting finds the polynomial too."""
         if None not in bits:
             hints = view.hints([self._miter.values[bit or FALSE] for bit in bits])
-            form = identity.polynomial_of(identity.Gates(self._miter.aig, bits, hints), self._deadline)
+            word = identity.Gates(self._miter.aig, bits, hints, view.wide_words)
+            form = identity.polynomial_of(word, self._deadline)
             if form is not None:
                 yield Reading(form)
 
@@ -103,7 +111,7 @@ class Algebra:
         return [reading.form for reading in read_word(view.side, nets, shared, len(nets))]
 
     def _computes(self, word: identity.Gates, form: Form, cone: set[int]) -> bool:
-        if not word.spare and not forms.nodes_of(form) <= cone:
+        if None not in word.bits and not forms.nodes_of(form) <= cone:
             return False
         rest = identity.difference(word, form, self._deadline)
         if rest:
@@ -139,11 +147,3 @@ class Algebra:
         while literal >> 1 in self._equal:
             literal = self._equal[literal >> 1] ^ literal & TRUE
         return literal
-
-
-def _without_extension(bits: Sequence[int | None]) -> tuple[int, bool]:
-    """How many bits are left without the zeros or the copies of a sign on top, and whether it is a sign."""
-    size, signed = len(bits), bits[-1] != FALSE
-    while size > 1 and bits[size - 1] == (bits[size - 2] if signed else FALSE):
-        size -= 1
-    return size, signed

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import chain
 
 from aeaccel_rtl.aig import FALSE, TRUE
+from aeaccel_rtl.netlist import Cell
 from aeaccel_rtl.proof.combinational.miter import Miter
 from aeaccel_rtl.proof.combinational.words import View, cells_in_order, sums_of
 from aeaccel_rtl.sums import ARITHMETIC
@@ -33,34 +35,56 @@ def shared_products(miter: Miter) -> set[int]:
 
 def select_to_split(miter: Miter) -> int | None:
     """A node to fix at 0 and then at 1, if the sides differ in a product that multiplexers may have moved."""
-    views, operands, hard = _views(miter), set[int](), False
-    votes: list[Counter[int]] = [Counter(), Counter()]
-    for view, other, count in zip(views, views[::-1], votes, strict=True):
-        literals = view.side.literals
-        for cell in cells_in_order(view.side):
-            if len(cell.y) < _HARD_BITS:
-                continue
-            if not {literals[cell.y[at]] >> 1 for at in view.used(cell.y)} - other.nodes - {0}:
-                continue
-            a, b, select = ({literals.get(n, 0) >> 1 for n in cell.inputs.get(p, ())} - {0} for p in "ABS")
-            if cell.type == "$mul":
-                operands |= a | b
-                hard |= min(len(a), len(b)) >= _HARD_BITS
-            elif cell.type in ("$and", "$xor"):
-                select = next((nodes for nodes in (a, b) if len(nodes) == 1), set())
-            for node in select:
-                count.update(dict.fromkeys(_controls(miter, node), len(cell.y)))
-    if not hard:
+    views = _views(miter)
+    own = [_own_cells(view, other) for view, other in zip(views, views[::-1], strict=True)]
+    factors = [
+        [
+            _nodes(view, cell, port)
+            for port in "AB"
+            if min(len(_nodes(view, cell, p)) for p in "AB") >= _HARD_BITS
+        ]
+        for view, cells in zip(views, own, strict=True)
+        for cell in cells
+        if cell.type == "$mul"
+    ]
+    operands = set[int]().union(*chain(*factors))
+    if not operands:
         return None
-    if miter.care > TRUE:
-        literal = miter.care
-        while not literal & 1 and (pair := miter.aig.fanins[literal >> 1]):
-            literal = pair[0]
-        if not miter.aig.fanins[literal >> 1]:
-            return literal >> 1
-    total = votes[0] + votes[1]
-    choices = (node for node in total if node not in operands and (votes[0][node] or node in views[0].nodes))
-    return max(choices, key=lambda node: (node in views[1].nodes, total[node]), default=None)
+    required = miter.care
+    while not required & 1 and (pair := miter.aig.fanins[required >> 1]):
+        required = pair[0]
+    if required > TRUE and not miter.aig.fanins[required >> 1]:
+        return required >> 1
+    # Booth rows have selects too, so a side that multiplies with `*` has the first say.
+    first, second = Counter[int](), Counter[int]()
+    for view, cells in zip(views, own, strict=True):
+        votes = first if any(cell.type == "$mul" for cell in cells) else second
+        for cell in cells:
+            for select in _selects(view, cell):
+                votes.update(dict.fromkeys(_controls(miter, select), len(cell.y)))
+    choices = ((first.keys() | second.keys()) & views[0].nodes & views[1].nodes or first.keys()) - operands
+    return max(choices, key=lambda node: (first[node], second[node]), default=None)
+
+
+def _own_cells(view: View, other: View) -> list[Cell]:
+    """The wide cells that the other side does not share."""
+    return [
+        cell
+        for cell in cells_in_order(view.side)
+        if len(cell.y) >= _HARD_BITS
+        and {view.side.literals[cell.y[at]] >> 1 for at in view.used(cell.y)} - other.nodes - {0}
+    ]
+
+
+def _nodes(view: View, cell: Cell, port: str) -> set[int]:
+    return {view.side.literals.get(net, FALSE) >> 1 for net in cell.inputs.get(port, ())} - {0}
+
+
+def _selects(view: View, cell: Cell) -> set[int]:
+    """What steers a multiplexer, or masks or inverts a whole word."""
+    if cell.type in ("$and", "$xor"):
+        return next((nodes for port in "AB" if len(nodes := _nodes(view, cell, port)) == 1), set())
+    return _nodes(view, cell, "S")
 
 
 def _controls(miter: Miter, node: int) -> list[int]:

@@ -12,7 +12,7 @@ from functools import cache
 from aeaccel_rtl.aig import Aig
 
 Cut = frozenset[int]
-_MAX_CUTS = 12
+_MAX_CUTS = 24
 _COLUMNS = (0xAA, 0xCC, 0xF0)
 _MAJORITIES = frozenset({0xE8, 0xD4, 0xB2, 0x8E, 0x17, 0x2B, 0x4D, 0x71})
 _PARITIES = frozenset({0x96, 0x69})
@@ -56,7 +56,9 @@ def _cuts(aig: Aig) -> list[tuple[int, list[Cut]]]:
         if pair:
             right = known[pair[1] >> 1]
             joined = {cut for x in known[pair[0] >> 1] for y in right if len(cut := x | y) < 4}
-            cuts = sorted(joined, key=len)[:_MAX_CUTS]
+            cuts = [cut for cut in joined if len(cut) < 3]
+            cuts += [cut for cut in joined if len(cut) == 3 and not any(map(cut.issuperset, cuts))]
+            del cuts[_MAX_CUTS:]
             found.append((node, cuts))
         known.append([frozenset((node,)), *cuts])
     return found

@@ -51,6 +51,35 @@ def renamed(form: Form, image: Mapping[int, int], width: int) -> Form:
     return collect((([image[literal] for literal in key], value) for key, value in form.items()), width)
 
 
+def minus(first: Form, second: Form, width: int) -> Form:
+    return collect([*first.items(), *((key, -value) for key, value in second.items())], width)
+
+
+def substituted(form: Form, width: int, bits: Sequence[int], own: Form) -> Form:
+    """With a multiple of `own` for that of a word, which equals `own` modulo 2 to the power of its size."""
+    span, middle = 1 << len(bits), len(bits) // 2
+    weight = form.get((bits[middle] & ~1,), 0) * (-1 if bits[middle] & 1 else 1)
+    factor = (weight + (1 << width - 1)) % (1 << width) - (1 << width - 1) >> middle
+    exact = {key: (value + span // 2) % span - span // 2 for key, value in own.items()}
+    low, high = (sum(pick(value, 0) if key else value for key, value in exact.items()) for pick in (min, max))
+    weights = [1 << place for place in range(len(bits))]
+    if factor * span % (1 << width):  # It must never wrap round.
+        least = -span // 2 if low < 0 else 0
+        if low < least or high >= least + span:
+            return form
+        weights[-1] *= -1 if low < 0 else 1
+    word = collect((((bit,), factor * weight) for bit, weight in zip(bits, weights, strict=True)), width)
+    return minus(minus(form, word, width), {key: -factor * value for key, value in exact.items()}, width)
+
+
+def without_extension(bits: Sequence[int | None]) -> tuple[int, bool]:
+    """How many bits are left without the zeros or the copies of a sign on top, and whether it is a sign."""
+    size, signed = len(bits), bits[-1] != FALSE
+    while size > 1 and bits[size - 1] == (bits[size - 2] if signed else FALSE):
+        size -= 1
+    return size, signed
+
+
 def nodes_of(form: Form) -> set[int]:
     return {literal >> 1 for key in form for literal in key}
 

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
+from itertools import takewhile
+from typing import TypeVar
 
 from aeaccel_rtl.aig import FALSE, Aig
+from aeaccel_rtl.netlist import Bits
 from aeaccel_rtl.proof.combinational import forms, vectors
 from aeaccel_rtl.proof.combinational.addends import guess_addends, restore_sums
 from aeaccel_rtl.proof.combinational.bdd import Columns, adds_up
 from aeaccel_rtl.proof.combinational.forms import Form
 from aeaccel_rtl.proof.combinational.rewriting import Rewriter
 
+_LEAST_INNER = 6
 _MAX_REMEMBERED = 64
+Word = TypeVar("Word", bound=Sequence[int | None])
 _proved: dict[object, None] = {}
 """Whole problems, not digests of them. An array repeats one, and so does a search that works elsewhere."""
 
@@ -27,6 +32,8 @@ class Gates:
     """None where it has no such bit."""
     hints: Sequence[Columns] = ()
     """What its final adder may add."""
+    wires: Sequence[Sequence[int | None]] = ()
+    """Words that may lie inside it: addends, or sums with final adders of their own."""
     spare: Sequence[int] = ()
     """More literals that may be addends."""
 
@@ -49,6 +56,8 @@ def difference(word: Gates, form: Form, deadline: float) -> Form | None:
     if any(bit is not None and values[bit] != value for bit, value in zip(part.bits, expected, strict=True)):
         return None
     rest = _rewrite(part, values, expected, form, deadline)
+    if rest is None and None not in part.bits:
+        rest = _in_stages(part, form, deadline)
     if rest == {}:
         _proved[key] = None
         if len(_proved) > _MAX_REMEMBERED:
@@ -59,40 +68,85 @@ def difference(word: Gates, form: Form, deadline: float) -> Form | None:
 def polynomial_of(word: Gates, deadline: float) -> Form | None:
     """What a word computes, if that is a small polynomial in the inputs."""
     part, image = _isolate(word, {})
-    if not _has_low_degree(part):
+    if not _of_low_degree(part.aig, [part.bits]):
         return None
-    values = _simulate(part.aig)
-    form = _rewrite(part, values, [values[bit or FALSE] for bit in part.bits], {}, deadline)
+    form = _directly(part, deadline)
+    form = _in_stages(part, {}, deadline) if form is None else form
     return form and forms.renamed(form, {new: old for old, new in image.items()}, len(word.bits))
 
 
-def _isolate(word: Gates, form: Form) -> tuple[Gates, dict[int, int]]:
-    leaves = forms.nodes_of(form)
+def _directly(word: Gates, deadline: float) -> Form | None:
+    values = _simulate(word.aig)
+    return _rewrite(word, values, [values[bit or FALSE] for bit in word.bits], {}, deadline)
+
+
+def _in_stages(word: Gates, form: Form, deadline: float) -> Form | None:
+    """The word less `form`, by way of the finished sums inside it, whose own adders stop plain rewriting."""
+    aig, width = word.aig, len(word.bits)
+    inner = _inner_sums(word)
+    if not inner:
+        return None
+    outer, image = _isolate(word, {}, {bit >> 1 for bits in inner for bit in bits})
+    total = _directly(outer, deadline)
+    if total is None:
+        return None
+    total = forms.renamed(total, {new: old for old, new in image.items()}, width)
+    for bits in inner:
+        own = polynomial_of(Gates(aig, bits, word.hints, word.wires), deadline)
+        if own is not None:
+            total = forms.substituted(total, width, bits, own)
+    return Rewriter(aig, _simulate(aig), width).run(forms.minus(total, form, width), deadline)
+
+
+def _inner_sums(word: Gates) -> list[Bits]:
+    """The last words below this one that are polynomials, as the rows inside a compressor tree are not."""
+    aig, top = word.aig, max(filter(None, word.bits), default=FALSE) >> 1
+    made = (
+        tuple(bit or FALSE for bit in takewhile(lambda bit: bit is not None, bits)) for bits in word.wires
+    )
+    trimmed = dict.fromkeys(bits[: forms.without_extension(bits)[0]] for bits in made if bits)
+    words = [bits for bits in trimmed if len(bits) >= _LEAST_INNER and top not in (bit >> 1 for bit in bits)]
+    found: list[Bits] = []
+    below: set[int] = set()
+    for bits in sorted(_of_low_degree(aig, words), key=lambda bits: (max(bits), len(bits)), reverse=True):
+        cone = aig.cone(bits)
+        # A sum's bits gather ever more inputs, and those of a row or a multiplexer do not.
+        if max(bits) >> 1 not in below and len(aig.cone([max(bits)])) > len(cone) // 3:
+            found.append(bits)
+            below |= cone
+    return found
+
+
+def _isolate(word: Gates, form: Form, stop: Set[int] = frozenset()) -> tuple[Gates, dict[int, int]]:
+    leaves = forms.nodes_of(form) | stop
     aig, image = word.aig.extract([*filter(None, word.bits), *word.spare, *(2 * n for n in leaves)], leaves)
     hints = [
         tuple(tuple(image[literal] for literal in column) for column in hint)
         for hint in word.hints
         if all(literal in image for column in hint for literal in column)
     ]
-    return Gates(aig, [None if bit is None else image[bit] for bit in word.bits], hints), image
+    bits, *wires = ([None if bit is None else image.get(bit) for bit in w] for w in (word.bits, *word.wires))
+    return Gates(aig, bits, hints, wires), image
 
 
 def _simulate(aig: Aig) -> list[int]:
     return vectors.simulate(aig, {"": tuple(range(len(aig.inputs)))})
 
 
-def _has_low_degree(word: Gates) -> bool:
+def _of_low_degree(aig: Aig, words: list[Word]) -> list[Word]:
     """A quick test. Flip four disjoint sets of inputs in every way: a cubic's values, with signs, cancel."""
-    rng, flips = random.Random(0), (0xAAAA, 0xCCCC, 0xF0F0, 0xFF00)
-    even = 0x9669
-    for _ in range(2):
-        columns = {literal: rng.choice(flips) ^ rng.choice((0, 0xFFFF)) for literal in word.aig.inputs}
-        values = word.aig.simulate(columns, 16)
-        bits = (values[bit or FALSE] for bit in word.bits)
-        total = sum(2 * (bit & even).bit_count() - bit.bit_count() << at for at, bit in enumerate(bits))
-        if total % (1 << len(word.bits)):
-            return False
-    return True
+    rng, flips, even = random.Random(0), (0xAAAA, 0xCCCC, 0xF0F0, 0xFF00), 0x9669
+
+    def cancels(bits: Word) -> bool:
+        columns = [values[bit or FALSE] for bit in bits]
+        total = sum(2 * (x & even).bit_count() - x.bit_count() << at for at, x in enumerate(columns))
+        lively = 3 * sum(0 < x < 0xFFFF for x in columns) > len(bits)  # Rare signals would pass for zeros.
+        return lively and not total % (1 << len(bits))
+
+    for _ in range(3):
+        values = aig.simulate({bit: rng.choice(flips) ^ rng.choice((0, 0xFFFF)) for bit in aig.inputs}, 16)
+        words = list(filter(cancels, words))
+    return words
 
 
 def _rewrite(word: Gates, values: list[int], expected: list[int], form: Form, deadline: float) -> Form | None:
@@ -101,21 +155,18 @@ def _rewrite(word: Gates, values: list[int], expected: list[int], form: Form, de
         if not adds_up(word.aig, columns, word.bits):
             continue
         products = [((bit,), 1 << place) for place, column in enumerate(columns) for bit in column]
-        start = forms.collect([*products, *((key, -value) for key, value in form.items())], width)
+        start = forms.minus(forms.collect(products, width), form, width)
         # Cells are sought below the adder only.
         tree, image = word.aig.extract(2 * node for node in forms.nodes_of(start))
         back = {new: old for old, new in image.items()}
         rewriter = Rewriter(tree, [values[back[literal]] for literal in range(2 * len(tree.fanins))], width)
         rest = rewriter.run(forms.renamed(start, image, width), deadline)
-        if rest is not None:
-            best = forms.renamed(rest, back, width)
-            if not best or None not in word.bits:  # With bits missing, the addends may be at fault.
-                break
+        best = rest and forms.renamed(rest, back, width)
+        if rest == {} or None not in word.bits:  # With bits missing, the addends may be at fault.
+            break
     return best
 
 
 def _addends(word: Gates, values: list[int], expected: list[int]) -> Iterator[Columns]:
     yield from word.hints
-    yield from guess_addends(word.aig, values, word.bits, expected)
-    if None not in word.bits:
-        yield tuple((bit,) if bit else () for bit in word.bits)
+    yield from guess_addends(word.aig, values, word.bits, expected, word.wires)

@@ -14,6 +14,7 @@ from aeaccel_rtl.proof.combinational.miter import Miter, Side
 from aeaccel_rtl.sums import ARITHMETIC
 
 _PASSING = frozenset({"$mux", "$and", "$not", "$pos"})
+_WIDE = 6
 _HINT = "addend_a"
 
 
@@ -113,6 +114,15 @@ class View:
             return max(self.side.literals.get(net, FALSE) for net in choice[0])
 
         return min((choice for choice in votes if votes[choice] == most), key=lateness, default=((), 0))
+
+    @cached_property
+    def wide_words(self) -> list[tuple[int | None, ...]]:
+        """The literals of each wire that may hold a sum or an addend. None for a bit that is not used."""
+        wires = (nets for nets in _words(self.side.netlist) if len(nets) >= _WIDE)
+        words = (
+            tuple(self.side.literals[net] if self.holds(net) else None for net in nets) for nets in wires
+        )
+        return list(dict.fromkeys(words))
 
     def hints(self, word: Sequence[int]) -> list[Columns]:
         """Wires that are named as a final adder's addends, and do add up to `word` in simulation."""
