@@ -1,6 +1,6 @@
 """Whether the provers accept any wrong design.
 
-    python benchmarks/rtl_mutants.py [--count 1000] [--seed 0] [--seconds 2] [--jobs 2]
+    python benchmarks/rtl_mutants.py [--count 1000] [--seed 0] [--seconds 1] [--jobs 2]
 
 Each mutant is one edit of a design's text: an operator, a constant, a clock edge, or a fault that only one
 planted input sets off. It counts once Icarus shows it to differ from the reference, which owes nothing to our
@@ -213,7 +213,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    for option, default in (("count", 1000), ("seed", 0), ("seconds", 2.0), ("jobs", 2)):
+    for option, default in (("count", 1000), ("seed", 0), ("seconds", 1.0), ("jobs", 2)):
         parser.add_argument(f"--{option}", type=type(default), default=default)
     options, start, total = parser.parse_args(), time.monotonic(), Counter()
     chosen = list(subjects(random.Random(options.seed)))

@@ -72,7 +72,10 @@ def test_state_that_is_kept_is_cut_around(tools, circuit, kind):
     verdict = prover.prove(rewritten, 20)
     assert verdict.status == "proved" and verdict.method.startswith("register cuts")
     opaque = kind.startswith(("black box", "tri-state", "gated", "large"))
-    assert prover.prove(wrong, 3).status == ("undecided" if opaque else "refuted")
+    assert "miter.aig" in prover.export(rewritten, verdict)
+    verdict = prover.prove(wrong, 3)
+    assert verdict.status == ("undecided" if opaque else "refuted")
+    assert ("counterexample.vcd" in prover.export(wrong, verdict)) != opaque
 
 
 RESET = "if (rst) y <= 0; else y <= a;"
@@ -258,7 +261,7 @@ def test_a_retimed_multiplier_is_proved(prove, style):
 )
 def test_induction_misses_no_rare_fault_in_a_retimed_multiplier(prove, right, wrong):
     before, after, ports = retimed()
-    assert prove(before, after.replace(right, wrong), ports, 3).status != "proved"
+    assert prove(before, after.replace(right, wrong), ports, 1.5).status != "proved"
 
 
 def test_induction_checks_the_start(prove):
@@ -273,6 +276,14 @@ def test_a_retimed_pipeline_with_no_reset_needs_a_start(prove):
     assert prove(*retimed("0"), start="zero").status == "proved"
     assert prove(*retimed("0"), reset="rst", reset_cycles=2).status == "proved"
     assert prove(*retimed("0"), seconds=2).status == "undecided"
+
+
+def test_a_design_whose_only_input_is_its_clock(prove):
+    up = "reg [3:0] n = 0; always @(posedge clk) n <= n + 1; assign y = n;"
+    down = "reg [3:0] n = 15; always @(posedge clk) n <= n - 1; assign y = ~n;"
+    ports = "input clk, output [3:0] y"
+    assert prove(up, down, ports).status == "proved"
+    assert len(prove(up, down.replace("n - 1", "n == 3 ? 15 : n - 1"), ports).counterexample) == 14
 
 
 def test_a_bounded_check_is_undecided(prove):

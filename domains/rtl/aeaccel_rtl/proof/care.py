@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 
 from aeaccel import CandidateError, InputError
 from aeaccel_rtl.aig import Aig
-from aeaccel_rtl.confined import Tools, confined, write_files
+from aeaccel_rtl.confined import Tools, confined
 from aeaccel_rtl.design import Design
-from aeaccel_rtl.elaborate import elaborate, slang_arguments
+from aeaccel_rtl.elaborate import elaborate
 from aeaccel_rtl.netlist import ONE, Bits, Netlist
 from aeaccel_rtl.proof.checker import satisfy
 from aeaccel_rtl.proof.cone import Cone, fresh, pick
@@ -102,14 +101,10 @@ class Care:
 def _input_types(design: Design) -> list[tuple[str, str]]:
     """The netlist has lost the ports' signs and ranges, on which `a < 0` and `a[7]` depend."""
     from pyslang.ast import ArgumentDirection
-    from pyslang.driver import Driver
 
-    write_files(design.files)
-    driver = Driver()
-    driver.addStandardArgs()
-    driver.parseCommandLine(shlex.join(["slang", "-D", "SYNTHESIS=1", *slang_arguments(design)]))
-    driver.processOptions()
-    driver.parseAllSources()
+    from aeaccel_rtl.slang import parse
+
+    driver = parse(design)  # It owns what the compilation points to.
     compilation, found = driver.createCompilation(), []
     for port in compilation.getRoot().topInstances[0].body.portList:
         if port.direction == ArgumentDirection.In:
