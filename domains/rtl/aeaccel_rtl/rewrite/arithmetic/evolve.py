@@ -113,7 +113,7 @@ def _ripple(genes: Genes, built: Structure, rng: random.Random) -> Genes:
 
 
 def _row(genes: Genes, built: Structure, rng: random.Random) -> Genes:
-    rows = sum(wire.name.startswith("p1_") and wire.name.endswith("_negate") for wire in built.tree.wires)
+    rows = sum(wire.name.startswith("mul1_") and wire.name.endswith("_negate") for wire in built.tree.wires)
     gene = rng.choice(("selector", "fold"))
     value = rng.choice(SELECTORS if gene == "selector" else _CHOICES[gene])
     return _with_exception(genes, "rows", rng.randrange(rows), gene, value) if rows else genes

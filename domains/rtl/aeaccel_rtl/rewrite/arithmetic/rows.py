@@ -17,6 +17,10 @@ _FEWEST_RECODED = 3
 
 
 def make_heap(gates: Gates, problem: Problem, genome: Genome) -> Heap:
+    return _Rows(gates, problem.width, genome).heap(read_products(gates, problem))
+
+
+def read_products(gates: Gates, problem: Problem) -> Products:
     literals = {0: FALSE, 1: TRUE}
     for port, nets in problem.ports.items():
         for index, net in enumerate(nets):
@@ -30,7 +34,7 @@ def make_heap(gates: Gates, problem: Problem, genome: Genome) -> Heap:
             factors.append(Operand(tuple(literals[net] for net in word.bits), word.signed and not lone))
             coefficient *= -1 if lone and word.signed else 1
         _count(products, factors, coefficient)
-    return _Rows(gates, problem.width, genome).heap(_gather_multipliers(products, problem.width))
+    return _gather_multipliers(products, problem.width)
 
 
 def _count(products: Products, factors: list[Operand], coefficient: int) -> None:
@@ -163,7 +167,7 @@ class _Rows:
         genome, gates = self._genome, self._gates
         y, x = factors[::-1] if genome.swap else factors
         self._products += 1
-        name, size = f"p{self._products}_row", len(y.bits)
+        name, size = f"mul{self._products}_row", len(y.bits)
         plain = genome.plain_rows + (size - genome.plain_rows) % 2 * y.signed
         if genome.selector == "and" or x == y or min(size - plain + 1, len(x.bits)) < _FEWEST_RECODED:
             plain = size

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import random
 from bisect import insort
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 
 from aeaccel_rtl.rewrite.arithmetic.gates import FALSE, TRUE, Gate, Gates
@@ -18,6 +20,8 @@ ODD = ("half_first", "half_last", "full")
 """Full adders alone cannot bring an odd column down to two bits. It takes a half adder, or ends in one bit."""
 
 
+_Entry = tuple[float, int]
+"""When a bit settles, and its literal."""
 _CHOICES = 7
 """How many of a column's earliest bits a cell chooses among."""
 
@@ -42,7 +46,8 @@ class Tree:
         columns, constant = heap.columns(width)
         bits, carries = [], list[int]()
         for place, column in enumerate(columns):
-            left, carries = self._reduce(place, [*column, *carries, *[TRUE] * (constant >> place & 1)], 1)
+            ones = [TRUE] * (constant >> place & 1)
+            left, carries = self._reduce(place, [*column, *carries, *ones], 1, last=place + 1 == width)
             bits.append(left[0] if left else FALSE)
         return tuple(bits)
 
@@ -76,15 +81,13 @@ class Tree:
         a, b = ([pair[side] for pair in pairs] for side in (0, 1))
         return Addends(a, b, carry, place if start is None else start, place)
 
-    def _reduce(
-        self, place: int, bits: list[int], keep: int, last: bool = False
-    ) -> tuple[list[int], list[int]]:
+    def _reduce(self, place: int, bits: list[int], keep: int, last: bool) -> tuple[list[int], list[int]]:
         """The bits that are left, the earliest first, and the carries."""
         gates, genome = self._gates, self._genome.of_column(place)
         gates.section = f"{'Compressor tree' if self._name == 'col' else 'A factor'}, column {place}"
         shake = random.Random(genome.seed)
 
-        def entry(bit: int) -> tuple[float, int]:
+        def entry(bit: int) -> _Entry:
             return -9.0 if bit == TRUE else gates.time(bit) + (shake.gauss(0, 0.3) if genome.seed else 0), bit
 
         queue, carries = sorted(map(entry, bits)), list[int]()
@@ -101,29 +104,24 @@ class Tree:
             carries.append(carry)
         return [bit for _, bit in queue], [carry for carry in carries if carry != FALSE]
 
-    def _choose(self, queue: list[tuple[float, int]], count: int, genome: Genome) -> list[tuple[float, int]]:
-        """A cell's inputs, the fast one last. They are early, and of one polarity if that delays them little."""
-        fixed = queue[:1] if queue[0][1] == TRUE else []
-        third = max(count - 1, sum(time <= queue[1][0] + genome.reach for time, _ in queue) - 1)
-        earliest = [*queue[:2], queue[count - 1 if fixed else third]][:count]
-        if not genome.pairing:
-            return earliest
+    def _choose(self, queue: list[_Entry], count: int, genome: Genome) -> list[_Entry]:
+        """A cell's inputs, the fast one last. They are early, and of one polarity if that costs little time."""
+        if queue[0][1] == TRUE:
+            return [queue[0], *self._choose(queue[1:], count - 1, genome)]
+        earliest = queue[:count]
+        if count == 3:
+            earliest[2] = queue[max(2, sum(time <= queue[1][0] + genome.reach for time, _ in queue) - 1)]
+        near = [entry for entry in queue[:_CHOICES] if entry[0] < earliest[-1][0] + genome.pairing]
+        polarities = {bit: self._gates.inverted(bit) for _, bit in (*earliest, *near)}
 
-        def cost(bits: tuple[tuple[float, int], ...]) -> float:
-            polarities = [self._gates.inverted(bit) for _, bit in bits]
-            slow = {0, 1} <= set(polarities[:2])
-            mismatch = ({0, 1} <= set(polarities)) * 0.6 + slow * 0.4 + 0.1 * polarities.count(None)
-            late = sum(
-                max(time - other, 0)
-                for (time, _), (other, _) in zip(bits, earliest[len(fixed) :], strict=True)
-            )
-            return late + genome.pairing * mismatch
+        def cost(group: Sequence[_Entry]) -> float:
+            late = sum(max(new[0] - old[0], 0) for new, old in zip(group, earliest, strict=True))
+            return late + genome.pairing * _mismatch(tuple(polarities[bit] for _, bit in group))
 
-        groups = list(combinations(queue[len(fixed) : _CHOICES], count - len(fixed)))
-        groups += [
-            (*group[:at], *group[at + 1 :], group[at]) for group in groups if len(group) == 3 for at in (0, 1)
-        ]
-        return [*fixed, *min([tuple(earliest[len(fixed) :]), *groups], key=cost)]
+        groups: list[Sequence[_Entry]] = [earliest]
+        for group in combinations(near, count) if cost(earliest) else ():
+            groups += [(*group[:at], *group[at + 1 :], group[at]) for at in reversed(range(count))]
+        return list(min(groups, key=cost))
 
     def _cell(self, genome: Genome, bits: list[int], last: bool) -> tuple[int, int]:
         gates = self._gates
@@ -164,3 +162,13 @@ class Tree:
         if x == z:
             bits[:2] = bits[1::-1]
         return f"fa_mux_{('or', 'and')[z]}", z ^ 1, z
+
+
+@cache
+def _mismatch(polarities: tuple[int | None, ...]) -> float:
+    """The chance of an inverter. A bit whose polarity is open suits any cell, so it is better kept."""
+    return (
+        0.6 * ({0, 1} <= set(polarities))
+        + 0.4 * ({0, 1} <= set(polarities[:2]))
+        + 0.1 * polarities.count(None)
+    )

@@ -10,10 +10,12 @@ from itertools import groupby
 from aeaccel_rtl.rewrite.arithmetic.cells import FORMS, TRUE_SUM
 from aeaccel_rtl.rewrite.arithmetic.gates import TRUE, Gates, Wire
 
+_NAME = re.compile(r"[\w$]+")
+
 
 class Printer:
     def __init__(self, gates: Gates, roots: Sequence[int], prefix: str) -> None:
-        self._gates, self._prefix = gates, prefix
+        self._gates, self._roots, self._prefix = gates, roots, prefix
         self._names = dict(gates.inputs)
         self._taken = Counter[str]()
         self._live = {literal >> 1 for literal in roots}
@@ -23,10 +25,16 @@ class Printer:
         self._cells: set[str] = set()
 
     def declarations(self) -> list[str]:
+        declared = [(wire.section, *found) for wire in self._gates.wires for found in self._declare(wire)]
+        # A gate that was spelt out before it got its name may have no reader left.
+        read, kept = set(_NAME.findall(self._join(self._roots))), []
+        for section, name, line in reversed(declared):
+            if name in read:
+                read.update(_NAME.findall(line))
+                kept.append((section, line))
         lines = []
-        for section, wires in groupby(self._gates.wires, lambda wire: wire.section):
-            if body := [line for wire in wires for line in self._declare(wire)]:
-                lines += [f"// {section}", *body, ""]
+        for section, group in groupby(reversed(kept), lambda item: item[0]):
+            lines += [f"// {section}", *(line for _, line in group), ""]
         return [*self._functions(), *lines]
 
     def expression(self, bits: Sequence[int]) -> str:
@@ -50,7 +58,8 @@ class Printer:
     def _local(self, name: re.Match[str]) -> str:
         return self._prefix + name[0] + "_" * (len(name[0]) == 1)
 
-    def _declare(self, wire: Wire) -> Iterator[str]:
+    def _declare(self, wire: Wire) -> Iterator[tuple[str, str]]:
+        """Each name and its line. A vector with gaps becomes several."""
         if not wire.vector and self._gates.gates[wire.bits[0] >> 1].kind in FORMS:
             yield from self._cell(wire)
             return
@@ -62,9 +71,9 @@ class Printer:
                 text = self.expression([wire.bits[place] for place in places])
                 for place in places:
                     self._names[wire.bits[place]] = name, place if wire.vector else None
-                yield f"wire {f'[{places[-1]}:{places[0]}] ' * wire.vector}{name} = {text};"
+                yield name, f"wire {f'[{places[-1]}:{places[0]}] ' * wire.vector}{name} = {text};"
 
-    def _cell(self, wire: Wire) -> Iterator[str]:
+    def _cell(self, wire: Wire) -> Iterator[tuple[str, str]]:
         total = wire.bits[0] & ~1
         if self._unnamed(total):
             kind, inputs = self._gates.gates[total >> 1]
@@ -72,14 +81,18 @@ class Printer:
             name, pins = self._fresh(wire.name), ", ".join(self.expression([bit]) for bit in inputs)
             self._names |= {total: (name, 0), total + 2: (name, 1)}
             self._cells.add(kind)
-            yield f"wire [1:0] {name} = {self._prefix}{kind}({pins});"
+            yield name, f"wire [1:0] {name} = {self._prefix}{kind}({pins});"
 
     def _fresh(self, name: str) -> str:
         self._taken[name] += 1
         return self._prefix + name + (f"_v{self._taken[name]}" if self._taken[name] > 1 else "")
 
     def _unnamed(self, literal: int) -> bool:
-        return literal >> 1 in self._live and self._shape(literal) not in ("constant", "name", "~name")
+        return (
+            literal > TRUE
+            and literal >> 1 in self._live
+            and self._names.keys().isdisjoint((literal, literal ^ 1))
+        )
 
     def _shape(self, literal: int) -> str:
         """Neighbours of one shape print as one vector operation."""
@@ -90,8 +103,16 @@ class Printer:
         kind = self._gates.gates[literal >> 1].kind
         if kind == "&":
             return "&|"[literal & 1]
-        # ABC builds `^` as an inverted XNOR, and `~^` as an inverted XOR.
-        return ("^", "not ~^", "not ^", "~^")[2 * (literal & 1) + (self._gates.inverted(literal & ~1) == 0)]
+        # ABC builds `a ^ b` so that its inverse is the cheaper to have, and `~(a ~^ b)` the other way round.
+        left, right = self._operands(literal)
+        negated = self._gates.inverted(literal) == 0
+        return "not " * negated + ("^", "~^")[(literal ^ left ^ right ^ negated) & 1]
+
+    def _operands(self, literal: int) -> list[int]:
+        kind, inputs = self._gates.gates[literal >> 1]
+        if kind == "&":
+            return [bit ^ literal & 1 for bit in inputs]
+        return [bit ^ (bit ^ 1 in self._names) for bit in inputs]
 
     def _join(self, bits: Sequence[int]) -> str:
         parts = [part for shape, run in groupby(bits, self._shape) for part in self._parts(shape, list(run))]
@@ -106,8 +127,7 @@ class Printer:
             return _slices([self._names[bit] for bit in bits])
         if shape == "~name":
             return ["~" + self._join([bit ^ 1 for bit in bits])]
-        pairs = [self._gates.gates[bit >> 1].inputs for bit in bits]
-        left, right = (self._join([pair[side] ^ (shape == "|") for pair in pairs]) for side in (0, 1))
+        left, right = map(self._join, zip(*map(self._operands, bits), strict=True))
         return [f"{'~' * shape.startswith('not')}({left} {shape.split()[-1]} {right})"]
 
 
