@@ -1,6 +1,5 @@
 import pickle
 import random
-import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -56,14 +55,14 @@ def test_yosys_s_own_parser_reads_the_same_circuit(styles, name):
 
 
 @pytest.mark.parametrize(
-    "command", ["iverilog -g2005 -o out", "verilator --lint-only -Wno-fatal -Wno-MULTITOP"]
+    ("simulator", "options"),
+    [("icarus", "-g2005 -o out"), ("verilator", "--lint-only -Wno-fatal -Wno-MULTITOP")],
 )
-def test_simulators_accept_shipped_verilog(styles, command, tmp_path):
-    if not shutil.which(command.split()[0]):
-        pytest.skip(f"{command.split()[0]} is not installed")
+def test_simulators_accept_shipped_verilog(request, simulators, styles, simulator, options, tmp_path):
+    command = [simulators.program(request.getfixturevalue(simulator)), *options.split()]
     for name in VERILOG:
         (tmp_path / name).write_text(styles[name].ship(styles[name].patches(("$mul", "$add"))).files[name])
-        done = subprocess.run([*command.split(), name], cwd=tmp_path, capture_output=True, text=True)
+        done = subprocess.run([*command, name], cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 
 

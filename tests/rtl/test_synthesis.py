@@ -279,8 +279,7 @@ def test_recipes_that_fail_are_skipped(tools, tmp_path):
     assert found[0].area > 0
 
 
-@pytest.mark.skipif(not shutil.which("iverilog"), reason="needs Icarus Verilog")
-def test_a_simulator_runs_the_netlist_on_the_librarys_models(tools, tmp_path, liberty):
+def test_a_simulator_runs_the_netlist_on_the_librarys_models(tools, simulators, icarus, tmp_path, liberty):
     """The total starts at 5, and gains the stored 3 in each of four cycles."""
     bench = """module bench;
         reg clk = 0, rst_n = 1, at = 0;
@@ -298,5 +297,6 @@ def test_a_simulator_runs_the_netlist_on_the_librarys_models(tools, tmp_path, li
     (tmp_path / "all.v").write_text(
         "\n".join([bench, measure(tools, CLOCKED, flow=flow).netlist, flow.library.models])
     )
-    subprocess.run(["iverilog", "-g2005", "-s", "bench", "all.v"], cwd=tmp_path, check=True)
-    assert b"total=17" in subprocess.check_output(["vvp", "a.out"], cwd=tmp_path)
+    program = simulators.program(icarus)
+    subprocess.run([program, "-g2005", "-s", "bench", "all.v"], cwd=tmp_path, check=True)
+    assert b"total=17" in subprocess.check_output([program.with_name("vvp"), "a.out"], cwd=tmp_path)

@@ -146,3 +146,15 @@ def test_the_original_may_hold_what_a_rewrite_may_not_add(tools):
     for kept, reason in (("`endif", "tool's macro"), ("// synopsys translate_on", "pragma")):
         smuggled = original.replace(kept, f"assign y = 0;\n{kept}")
         assert reason in verdict(tools, original, smuggled)
+
+
+def test_a_bus_that_floats_must_still_float(tools):
+    floating = process("if (a[0]) r = a + b; else r = 4'bzzzz;")
+    assert verdict(tools, floating, floating.replace("a + b", "b + a")) == "proved"
+    assert verdict(tools, floating, ORIGINAL) != "proved"
+
+
+def test_flip_flops_with_set_and_clear_are_read(tools):
+    event = "@(posedge a[0] or posedge a[1] or posedge a[2])"
+    text = process("if (a[1]) r <= 0; else if (a[2]) r <= 15; else r <= r + b;", event)
+    assert verdict(tools, text, text.replace("r + b", "b + r")) == "proved"

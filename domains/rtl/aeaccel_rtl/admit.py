@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from aeaccel import CandidateError
 from aeaccel_rtl.aig import Aig
 from aeaccel_rtl.blast import Blaster
 from aeaccel_rtl.confined import Tools, rejected
@@ -27,13 +28,13 @@ class Original:
     @classmethod
     def read(cls, tools: Tools, design: Design) -> Original:
         lint = Lint(tools, design)
-        circuit = _sound(elaborate(tools, design))
+        circuit = _circuit(tools, design, lint)
         return cls(circuit, lint, _undriven(circuit.netlist))
 
     def admit(self, tools: Tools, rewrite: Design, own_macros: bool = False, exempt: str = "") -> Circuit:
         """Raises `CandidateError` with the reason if the rewrite may not stand in for the original."""
         self.lint.check(tools, rewrite, own_macros, exempt)
-        circuit = _sound(elaborate(tools, rewrite))
+        circuit = _circuit(tools, rewrite, self.lint)
         ours, theirs = self.circuit.netlist, circuit.netlist
         _check_ports(ours, theirs)
         if _loose(theirs) and (new := _undriven(theirs) - self.undriven):
@@ -62,6 +63,15 @@ def _gates(cell: Cell) -> int:
     if cell.type == "$mem_v2":
         return (4 + cell.number("RD_PORTS")) * cell.number("SIZE") * cell.number("WIDTH")
     return sum(sizes) * (3 if cell.type in ("$add", "$sub") else 1)
+
+
+def _circuit(tools: Tools, design: Design, lint: Lint) -> Circuit:
+    # `read_slang` turns most z into x, and a proof would then let a rewrite drive a bus that should float.
+    try:
+        return _sound(elaborate(tools, replace(design, classic=True) if lint.floats else design))
+    except CandidateError as error:
+        advice = "\nA design with z is read by Yosys's own parser. Try the logic inside the drivers as top."
+        raise rejected(error.message + advice * lint.floats) from None
 
 
 def _sound(circuit: Circuit) -> Circuit:

@@ -20,4 +20,5 @@ class Design:
     """Overrides of the top module's parameters, as Verilog expressions."""
     include_folders: tuple[str, ...] = ()
     classic: bool = False
-    """Yosys's own parser reads it. That one alone takes `<=` in an initial block."""
+    """Yosys's own parser reads it. That one alone keeps z, and takes `<=` in an initial block, and
+    flip-flops with both set and clear."""

@@ -13,6 +13,7 @@ from aeaccel_rtl.netlist import Netlist, read_netlist
 from aeaccel_rtl.yosys import run_yosys
 
 _LENIENT = ("--single-unit", "--allow-use-before-declare", "--relax-enum-conversions", "--timescale=1ns/1ps")
+_CLASSIC_ONLY = re.compile("unsupported in design initialization|multiple asynchronous loads")
 # With -keepdc nothing takes advantage of an x, so that the prover still sees it.
 _TIDY = ("opt_expr -keepdc", "opt_merge -keepdc", "memory_collect", "opt_clean")
 
@@ -30,7 +31,7 @@ def elaborate(tools: Tools, design: Design) -> Circuit:
     try:
         text, rtlil = confined(tools, _elaborate, design)
     except CandidateError as error:
-        if design.classic or "unsupported in design initialization" not in error.message:
+        if design.classic or not _CLASSIC_ONLY.search(error.message):
             raise
         return elaborate(tools, replace(design, classic=True))
     return Circuit(design, read_netlist(text, design.top), rtlil)
@@ -54,7 +55,7 @@ def read_commands(design: Design) -> list[str]:
         read = [f"read_verilog -sv {' '.join(words)}", f"hierarchy -check -top {design.top}{chosen}"]
         read += ["setattr -unset keep_hierarchy", "setattr -mod -unset keep_hierarchy"]
     else:
-        flags = "--empty-blackboxes --ignore-timing --ignore-assertions"
+        flags = "--empty-blackboxes --ignore-timing --ignore-assertions -Wno-index-oob -Wno-range-oob"
         read = [f"read_slang {flags} {' '.join(slang_arguments(design))}"]
     return [*read, "proc", "flatten", *_TIDY]
 

@@ -18,6 +18,8 @@ class Lint:
         """Raises `CandidateError` if the original does not compile."""
         self._allowed = {found.key for found in (*text_findings(original), *_compiled(tools, original))}
         self._initialises = any(rule == "initial" for rule, _ in self._allowed)
+        self.floats = any(rule == "floating" for rule, _ in self._allowed)
+        """Whether the original drives a z."""
 
     def check(self, tools: Tools, rewrite: Design, own_macros: bool = False, exempt: str = "") -> None:
         """A rewrite that is a design in its own right may have `own_macros`. `exempt` is text of ours."""

@@ -60,8 +60,9 @@ def compiled_findings(design: Design) -> Iterator[Finding]:
     for tree in driver.syntaxTrees:
         tree.root.visit(lookup_table=dict.fromkeys(_RULE_OF, nodes.append))
     for node in nodes:
-        if text := _offence(_RULE_OF[node.kind], node):
-            yield Finding(_RULE_OF[node.kind], text, place(node.sourceRange.start))
+        if text := _offence(rule := _RULE_OF[node.kind], node):
+            rule = "floating" if rule == "unknown" and re.search("[zZ?]", code(node)) else rule
+            yield Finding(rule, text, place(node.sourceRange.start))
     for rule, text, location in behaviour_findings(compilation):
         yield Finding(rule, text, place(location))
 
@@ -129,5 +130,7 @@ def _tolerated(literal: Any) -> bool:
     if parent.kind in (SyntaxKind.AssignmentExpression, SyntaxKind.NonblockingAssignmentExpression):
         while parent and parent.kind not in (SyntaxKind.DefaultCaseItem, SyntaxKind.StandardCaseItem):
             parent = parent.parent
-        return bool(parent) and parent.kind == SyntaxKind.DefaultCaseItem and "z" not in code(node).lower()
+        return (
+            bool(parent) and parent.kind == SyntaxKind.DefaultCaseItem and not re.search("[zZ?]", code(node))
+        )
     return bool(parent.kind == SyntaxKind.RangeList)

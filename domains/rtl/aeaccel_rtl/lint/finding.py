@@ -16,6 +16,7 @@ REASONS = {
     "delay": "a delay or a wait is not hardware",
     "statement": "this construct is not hardware",
     "unknown": "an x or z value is one thing in simulation and another in synthesis",
+    "floating": "a rewrite may not add an x or z value, and so no tri-state driver",
     "qualifier": "synthesis takes unique and priority on trust; use constant, distinct and complete cases",
     "sensitivity": "simulation would miss a change of a signal that this logic reads; use @* and arguments",
     "drivers": "this signal has two drivers",

@@ -17,7 +17,7 @@ from aeaccel_rtl.synthesis.path import read_signatures
 from aeaccel_rtl.synthesis.recipes import BRENT_KUNG, DIRECT, Recipe
 from aeaccel_rtl.synthesis.script import script_files
 from aeaccel_rtl.synthesis.sweep import Sweep, Sweeper
-from aeaccel_rtl.synthesis.switching import find_resets
+from aeaccel_rtl.synthesis.switching import Resets, find_resets
 
 if TYPE_CHECKING:
     from aeaccel_rtl.synthesis.check import Doubt
@@ -42,6 +42,7 @@ class Flow:
         """`driver` is the cell that drives each input, and `load` is on each output, in picofarads."""
         self.library, self.goal, self.intent = library, goal, intent
         self.conditions = choose_conditions(library, driver, load)
+        self._resets: dict[tuple[str, ...], Resets] = {}
 
     def measure(self, tools: Tools, circuit: Circuit, recipe: Recipe, order: int = 0) -> Figures:
         """An `order` above 0 seeds a shuffle of the gates before ABC, whose results depend on their order."""
@@ -72,12 +73,15 @@ class Flow:
 
     def _job(self, circuit: Circuit) -> Job:
         source = circuit.netlist
+        # A design and its rewrites must see the same vectors, so the first of them settles the resets.
+        if (ports := (circuit.design.top, *sorted(source.inputs))) not in self._resets:
+            self._resets[ports] = find_resets(source, self.intent)
         return Job(
             rtlil=circuit.rtlil,
             top=circuit.design.top,
             clocked=any(cell.type not in LOGIC for cell in source.cells),
             library=self.library,
             conditions=self.conditions,
-            resets=find_resets(source, self.intent),
+            resets=self._resets[ports],
             signatures=read_signatures(source),
         )

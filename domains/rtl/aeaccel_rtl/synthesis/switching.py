@@ -7,11 +7,16 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from aeaccel_rtl.intent import Intent
-from aeaccel_rtl.netlist import ONE, Netlist
+from aeaccel_rtl.netlist import LOGIC, ONE, Netlist
+from aeaccel_rtl.proof.machine import Gates
+from aeaccel_rtl.proof.parts import split
+from aeaccel_rtl.proof.resets import evident_resets
+from aeaccel_rtl.proof.wiring import Unsupported
 from aeaccel_rtl.synthesis.functions import Function
 from aeaccel_rtl.synthesis.mapped import Instance, Mapped
 
@@ -28,19 +33,12 @@ class Resets:
 
 
 def find_resets(netlist: Netlist, intent: Intent) -> Resets:
-    """The stated reset, and every input that sets or clears a register asynchronously."""
-    ports = {net: (port, index) for port, bits in netlist.inputs.items() for index, net in enumerate(bits)}
-    levels = {}
-    for cell in netlist.cells:
-        for pin in ("ARST", "ALOAD", "SET", "CLR"):
-            for net in cell.inputs.get(pin, ()):
-                level = cell.number(f"{pin}_POLARITY")
-                if (driver := netlist.logic_driving(net)) and driver.type in ("$not", "$logic_not"):
-                    net, level = driver.inputs["A"][netlist.drivers[net][1]], 1 - level
-                if net in ports:
-                    levels[ports[net]] = level
-    levels |= {(port, 0): level for port, level in intent.resets.items()}
-    return Resets(levels, intent.reset_cycles)
+    """The stated reset, and the evident ones."""
+    levels = intent.resets
+    if any(cell.type not in LOGIC for cell in netlist.cells):
+        with suppress(Unsupported):
+            levels = evident_resets(Gates(split(netlist), {}, {})) | levels
+    return Resets({(port, 0): level for port, level in levels.items()}, intent.reset_cycles)
 
 
 def switching(mapped: Mapped, resets: Resets) -> list[float]:
