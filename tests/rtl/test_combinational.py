@@ -7,7 +7,7 @@ from tests.rtl.designs import design
 
 from aeaccel_rtl.elaborate import elaborate
 from aeaccel_rtl.proof import abc
-from aeaccel_rtl.proof.combinational import cec, compare, exhaustive
+from aeaccel_rtl.proof.combinational import cec, compare, exhaustive, triggers
 
 PARTS = Path(__file__).with_name("combinational_parts.sv").read_text()
 MAC = "input signed [7:0] a, b, input signed [31:0] c, output signed [31:0] y"
@@ -199,6 +199,7 @@ def test_abc_reports_no_result_past_its_time():
 def test_enumeration_leaves_out_no_input(check, monkeypatch, compiled):
     monkeypatch.setattr(cec, "run_abc", lambda *_: None)
     monkeypatch.setattr(exhaustive.Group, "compiled", compiled)
+    monkeypatch.setattr(triggers, "aimed_failure", lambda _: None)
     ports, reference = "input [8:0] a, b, output y", "assign y = a < b;"
     found = check(ports, reference, "assign y = a != b && ~b <= ~a;")
     assert (found.status, found.method) == ("proved", "exhaustive simulation")

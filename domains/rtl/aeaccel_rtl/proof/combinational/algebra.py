@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 
 from aeaccel_rtl.aig import FALSE, TRUE
 from aeaccel_rtl.netlist import Bits
-from aeaccel_rtl.proof.combinational import cec, forms, identity
+from aeaccel_rtl.proof.combinational import forms, identity, operands
 from aeaccel_rtl.proof.combinational.forms import Form
 from aeaccel_rtl.proof.combinational.miter import Miter, Pattern
 from aeaccel_rtl.proof.combinational.readings import Reading, read_word
@@ -21,6 +21,7 @@ from aeaccel_rtl.proof.combinational.words import Match, View, sums_of
 MAX_WIDTH = 256
 MIN_WIDTH = 6
 """SAT copes with narrower words, and merging them could take the adder cells of a wider one apart."""
+_MAX_SELECTS = 3
 _SPARE_BITS = 2
 """If a word's lowest bits are unused, the other side may have no trace of them, and borrows ours."""
 
@@ -80,18 +81,23 @@ class Algebra:
         cone = aig.cone(filter(None, others))
         spare = [bit for bit, other in zip(bits[:_SPARE_BITS], others, strict=False) if other is None and bit]
         word_level = cache(lambda: self._word_level(theirs, match.wire[:size], others))
-        readings = read_word(ours.side, match.nets, cone, size)
+        readings = read_word(ours.side, match.nets, cone, size, len(cone))
         tried = []
         for reading in self._from_gates(ours, bits) if from_gates else readings:
             expected = forms.evaluate(reading.form, values, size)
             if any(bit is not None and values[bit] != own for bit, own in zip(bits, expected, strict=True)):
                 continue
             word = identity.Gates(aig, others, theirs.hints(expected), theirs.wide_words, spare)
-            if reading.form in word_level() or self._computes(word, reading.form, cone):
+            if reading.form in word_level() or self._computes(word, reading, cone):
                 self._merge(match.ours, match.theirs if reading.fits(size, signed) else others)
                 return True
             tried.append(reading.form)
-        any(self._merge_operands(form, cone) for form in tried if max(map(len, form), default=0) > 1)
+        for form in tried:
+            if max(map(len, form), default=0) > 1:
+                missing = [2 * node for node in forms.nodes_of(form) - cone]
+                if twins := operands.twins(self._miter, missing, cone, self._deadline):
+                    self._merge(missing, twins)
+                    break
         return False
 
     def _from_gates(self, view: View, bits: Sequence[int | None]) -> Iterator[Reading]:
@@ -108,33 +114,25 @@ class Algebra:
         if None in bits or [view.side.literals.get(net) for net in nets] != bits:
             return []
         shared = self._views[0].nodes & self._views[1].nodes
-        return [reading.form for reading in read_word(view.side, nets, shared, len(nets))]
+        return [reading.form for reading in read_word(view.side, nets, shared, len(nets), len(view.nodes))]
 
-    def _computes(self, word: identity.Gates, form: Form, cone: set[int]) -> bool:
+    def _computes(self, word: identity.Gates, reading: Reading, cone: set[int]) -> bool:
+        form, selects = reading.form, reading.selects
         if None not in word.bits and not forms.nodes_of(form) <= cone:
             return False
+        # Gates that follow a final adder hide it. With the selects fixed, they are mostly gone.
+        by_cases = partial(identity.holds_by_cases, word, form, selects, self._deadline)
+        few = 0 < len(selects) <= _MAX_SELECTS
+        if few and not word.hints and by_cases():
+            return True
         rest = identity.difference(word, form, self._deadline)
+        if rest is None and few and word.hints:
+            return by_cases()
         if rest:
             # With only the literals of a shortest product set to 1, no other product counts.
             places = {literal: place for place, literal in enumerate(self._miter.aig.inputs)}
             self.suspects.append(frozenset(places[bit] for bit in min(rest, key=len) if bit in places))
         return rest == {}
-
-    def _merge_operands(self, form: Form, cone: set[int]) -> bool:
-        """Operand bits that the other side makes in another way must be proved equal first."""
-        values = self._miter.values
-        missing = [2 * node for node in forms.nodes_of(form) - cone]
-        nodes = sorted(cone | {0}, reverse=True)
-        signals = {values[literal]: literal for node in nodes for literal in (2 * node, 2 * node + 1)}
-        if not missing or any(values[bit] not in signals for bit in missing):
-            return False
-        others = [signals[values[bit]] for bit in missing]
-        part, image = self._miter.aig.extract([*missing, *others])
-        goals = [part.xor(image[x], image[y]) for x, y in zip(missing, others, strict=True)]
-        if cec.satisfy(part, goals, (self._deadline - time.monotonic()) / 8) is not True:
-            return False
-        self._merge(missing, others)
-        return True
 
     def _merge(self, bits: Sequence[int | None], others: Sequence[int | None]) -> None:
         for bit, other in zip(bits, others, strict=False):

@@ -41,6 +41,8 @@ class Decider:
         for engine in engines:
             if not miter.open_goals:
                 return True
+            if time.monotonic() > deadline:
+                return False
             result = engine(miter)
             if not isinstance(result, Miter):
                 return result

@@ -13,8 +13,6 @@ Form = Mapping[tuple[int, ...], int]
 """The coefficient of each product of plain literals, which are sorted and distinct. As x * x = x, two forms
 that differ are different functions of their literals."""
 
-MAX_MONOMIALS = 200_000
-
 
 def collect(products: Iterable[tuple[Iterable[int], int]], width: int) -> Form:
     """From products of any literals, with their coefficients."""
@@ -32,9 +30,9 @@ def collect(products: Iterable[tuple[Iterable[int], int]], width: int) -> Form:
     return {key: rest for key, value in total.items() if (rest := value % (1 << width))}
 
 
-def of_terms(terms: Terms, literals: Mapping[int, int], width: int) -> Form | None:
-    """A sum of products of words, bit by bit. None if it is too large, or reads an x."""
-    if sum(math.prod(len(word.bits) for word in words) for words in terms) > MAX_MONOMIALS:
+def of_terms(terms: Terms, literals: Mapping[int, int], width: int, most: int) -> Form | None:
+    """A sum of products of words, bit by bit. None if it has over `most` products, or reads an x."""
+    if sum(math.prod(len(word.bits) for word in words) for words in terms) > most:
         return None
     if any(net not in literals for words in terms for word in words for net in word.bits):
         return None

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import product, takewhile
 from typing import TypeVar
 
-from aeaccel_rtl.aig import FALSE, Aig
+from aeaccel_rtl.aig import FALSE, TRUE, Aig
 from aeaccel_rtl.netlist import Bits
 from aeaccel_rtl.proof.combinational import forms, vectors
 from aeaccel_rtl.proof.combinational.addends import guess_addends, restore_sums
@@ -65,6 +65,19 @@ def difference(word: Gates, form: Form, deadline: float) -> Form | None:
     return rest and forms.renamed(rest, {new: old for old, new in image.items()}, width)
 
 
+def holds_by_cases(word: Gates, form: Form, selects: Sequence[int], deadline: float) -> bool:
+    """Whether the word equals `form` under each setting of some of the form's nodes."""
+    part, image = _isolate(word, form)
+    form = forms.renamed(form, image, len(word.bits))
+    for setting in product((FALSE, TRUE), repeat=len(selects)):
+        aig = Aig()
+        fixed = {image[2 * node] >> 1: value for node, value in zip(selects, setting, strict=True)}
+        moved = dict(enumerate(part.aig.copy(aig, fixed)))
+        if difference(_moved(part, aig, moved), forms.renamed(form, moved, len(word.bits)), deadline) != {}:
+            return False
+    return True
+
+
 def polynomial_of(word: Gates, deadline: float) -> Form | None:
     """What a word computes, if that is a small polynomial in the inputs."""
     part, image = _isolate(word, {})
@@ -100,12 +113,12 @@ def _in_stages(word: Gates, form: Form, deadline: float) -> Form | None:
 
 def _inner_sums(word: Gates) -> list[Bits]:
     """The last words below this one that are polynomials, as the rows inside a compressor tree are not."""
-    aig, top = word.aig, max(filter(None, word.bits), default=FALSE) >> 1
+    aig, own = word.aig, {bit >> 1 for bit in word.bits if bit}
     made = (
         tuple(bit or FALSE for bit in takewhile(lambda bit: bit is not None, bits)) for bits in word.wires
     )
     trimmed = dict.fromkeys(bits[: forms.without_extension(bits)[0]] for bits in made if bits)
-    words = [bits for bits in trimmed if len(bits) >= _LEAST_INNER and top not in (bit >> 1 for bit in bits)]
+    words = [bits for bits in trimmed if len(bits) >= _LEAST_INNER and max(bits) >> 1 not in own]
     found: list[Bits] = []
     below: set[int] = set()
     for bits in sorted(_of_low_degree(aig, words), key=lambda bits: (max(bits), len(bits)), reverse=True):
@@ -120,13 +133,17 @@ def _inner_sums(word: Gates) -> list[Bits]:
 def _isolate(word: Gates, form: Form, stop: Set[int] = frozenset()) -> tuple[Gates, dict[int, int]]:
     leaves = forms.nodes_of(form) | stop
     aig, image = word.aig.extract([*filter(None, word.bits), *word.spare, *(2 * n for n in leaves)], leaves)
+    return _moved(word, aig, image), image
+
+
+def _moved(word: Gates, aig: Aig, image: Mapping[int, int]) -> Gates:
     hints = [
         tuple(tuple(image[literal] for literal in column) for column in hint)
         for hint in word.hints
         if all(literal in image for column in hint for literal in column)
     ]
     bits, *wires = ([None if bit is None else image.get(bit) for bit in w] for w in (word.bits, *word.wires))
-    return Gates(aig, bits, hints, wires), image
+    return Gates(aig, bits, hints, wires, [image[bit] for bit in word.spare])
 
 
 def _simulate(aig: Aig) -> list[int]:

@@ -105,15 +105,19 @@ class View:
         return Match(nets[: len(bits)], bits, found, wire[offset:] if offset >= 0 else ())
 
     def _best_wire(self, wanted: list[int | None]) -> tuple[Bits, int]:
-        """The wire, and the offset in it, with most of these columns of values. A tie goes to the first."""
+        """The wire, and the offset in it, with most of these columns of values. A tie goes to the earliest."""
         varied = ((at, value) for at, value in enumerate(wanted) if value and value != self._values[TRUE])
         votes = Counter((nets, to - at) for at, value in varied for nets, to in self._places.get(value, ()))
         most = max(votes.values(), default=0)
 
-        def lateness(choice: tuple[Bits, int]) -> int:
-            return max(self.side.literals.get(net, FALSE) for net in choice[0])
+        def rank(choice: tuple[Bits, int]) -> tuple[int, int]:
+            nets, offset = choice
+            places = (at for at, net in enumerate(nets) if 0 <= at - offset < len(wanted) and self.holds(net))
+            literals = {at - offset: self.side.literals[nets[at]] for at in places}
+            alike = [literal for at, literal in literals.items() if self._values[literal] == wanted[at]]
+            return -len(alike), max(alike)
 
-        return min((choice for choice in votes if votes[choice] == most), key=lateness, default=((), 0))
+        return min((choice for choice in votes if votes[choice] == most), key=rank, default=((), 0))
 
     @cached_property
     def wide_words(self) -> list[tuple[int | None, ...]]:
