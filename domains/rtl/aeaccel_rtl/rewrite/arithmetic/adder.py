@@ -92,7 +92,7 @@ class Adder:
         graph = self._graph("spans", arrivals, genome.node_time, genome.tail * carry_out, genome.price)
         carries = _Carries(gates, leaves, genome.propagate == "ling")
         carries.join(graph, first, genome.node_time + genome.load)
-        gates.section = "Final adder: sums"
+        gates.section = "Final adder: sums. ~(a ~^ b) is a ^ b, spelt so that it maps without an inverter"
         bits = [
             carries.sum(half[at], at - first - 1, at >= len(a) - genome.select) for at in range(start, len(a))
         ]

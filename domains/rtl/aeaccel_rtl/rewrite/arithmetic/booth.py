@@ -7,6 +7,7 @@ need one choice fewer in every bit of the row, but their carries ripple from row
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from aeaccel_rtl.rewrite.arithmetic.gates import FALSE, TRUE, Gates
 from aeaccel_rtl.rewrite.arithmetic.heap import Heap, Operand
@@ -125,12 +126,12 @@ def _select(
         signed = [gates.pick((keep, plus ^ 1), (digit.negate, minus ^ 1)) ^ 1 for plus, minus in choices]
     for bit in gates.vector(f"{name}_signed", signed):
         gates.want(bit, 0)
-    two = digit.two
+
     return [
-        gates.pick((digit.one, high), (two, low))
+        gates.pick((digit.one, high), (digit.two, low))
         if high != low
-        else gates.and_(gates.or_(digit.one, two), low)
-        for low, high in zip(signed, signed[1:], strict=False)
+        else gates.and_(gates.or_(digit.one, digit.two), low)
+        for low, high in pairwise(signed)
     ]
 
 

@@ -1,7 +1,7 @@
 """Adder cells. The forms of one function offer a mapper different gates, and so give different results.
 
 Small CMOS gates invert, so each signal is cheap in one polarity, and costs an inverter in the other. For any
-polarities of its inputs some form of the full adder needs no inverter, but ABC finds it only if it is written.
+polarities of its inputs, some form of the full adder needs no inverter. ABC finds it only if it is written.
 """
 
 from __future__ import annotations

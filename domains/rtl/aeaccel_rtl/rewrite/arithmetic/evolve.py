@@ -38,6 +38,8 @@ _CHOICES: dict[str, Sequence[Any]] = {
     "select": (0, 1, 2, 4, 8),
     "seed": range(1000),
 }
+_DRASTIC = ("selector", "fold", "plain_rows", "upper", "select")
+"""The first structures mostly have these right."""
 _SCALES = {
     "row_time": (1.0, 5.0),
     "slow_pin": (0.3, 1.5),
@@ -69,13 +71,13 @@ def mutate(problem: Problem, genes: Genes, rng: random.Random) -> Genes:
     """Most moves change one column, row or prefix node. A move that changes no gate is drawn again."""
     before = construct(problem, genes)
     # Fixing the graphs lets a child inherit them, where a new plan would differ all over.
-    child = fixed = {
+    fixed = {
         **genes,
         **{gene: prefix.to_spans(graph) for gene, (graph, _) in before.adder.graphs.items()},
     }
     for _ in range(_TRIES):
-        child = fixed
-        for move in rng.choices(list(_MOVES), list(_MOVES.values()), k=rng.choice((1, 1, 2))):
+        child: Genes = fixed
+        for move in rng.choices(list(_MOVES), list(_MOVES.values()), k=rng.choice((1, 1, 1, 2))):
             child = move(child, before, rng)
         if _gates(construct(problem, child)) != _gates(before):
             break
@@ -83,7 +85,10 @@ def mutate(problem: Problem, genes: Genes, rng: random.Random) -> Genes:
 
 
 def _gates(built: Structure) -> object:
-    return built.tree.gates, built.addends, built.adder.gates.gates
+    """All that a mapper can tell apart. The order of a cell's two slow inputs is not."""
+    tree = [(kind, set(inputs[:2]), inputs[2:]) for kind, inputs in built.tree.gates]
+    addends = list(map(set, zip(built.addends.a, built.addends.b, strict=True)))
+    return tree, addends, built.adder.gates.gates
 
 
 def _with(genes: Genes, gene: str, value: object) -> Genes:
@@ -97,7 +102,7 @@ def _with_exception(genes: Genes, group: str, number: int, gene: str, value: obj
 
 
 def _choose(genes: Genes, built: Structure, rng: random.Random) -> Genes:
-    gene = rng.choice(list(_CHOICES))
+    gene = rng.choices(list(_CHOICES), [0.3 if gene in _DRASTIC else 1 for gene in _CHOICES])[0]
     return _with(genes, gene, rng.choice(_CHOICES[gene]))
 
 
@@ -114,13 +119,13 @@ def _ripple(genes: Genes, built: Structure, rng: random.Random) -> Genes:
 
 def _row(genes: Genes, built: Structure, rng: random.Random) -> Genes:
     rows = sum(wire.name.startswith("mul1_") and wire.name.endswith("_negate") for wire in built.tree.wires)
-    gene = rng.choice(("selector", "fold"))
+    gene = rng.choice(("selector", "selector", "fold"))
     value = rng.choice(SELECTORS if gene == "selector" else _CHOICES[gene])
     return _with_exception(genes, "rows", rng.randrange(rows), gene, value) if rows else genes
 
 
 def _column(genes: Genes, built: Structure, rng: random.Random) -> Genes:
-    gene = rng.choice(("seed", "seed", "seed", "odd", "odd", "full_adder", "reach", "pairing"))
+    gene = rng.choice(("seed", "seed", "seed", "odd", "full_adder", "full_adder", "reach", "pairing"))
     column = rng.randrange(max(built.addends.upper, 1))
     return _with_exception(genes, "columns", column, gene, rng.choice(_CHOICES[gene]))
 
@@ -137,4 +142,4 @@ def _node(genes: Genes, built: Structure, rng: random.Random) -> Genes:
     return {**genes, gene: prefix.to_spans(min(near, key=lambda other: prefix.cost(other, timing)))}
 
 
-_MOVES: dict[Move, float] = {_choose: 2.5, _scale: 1.5, _ripple: 0.4, _row: 1.2, _column: 3.5, _node: 3.0}
+_MOVES: dict[Move, float] = {_choose: 1.5, _scale: 1.0, _ripple: 0.5, _row: 0.7, _column: 5.0, _node: 2.5}

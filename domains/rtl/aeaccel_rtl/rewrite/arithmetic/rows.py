@@ -13,6 +13,7 @@ from aeaccel_rtl.rewrite.arithmetic.problem import Problem, signed_digits
 from aeaccel_rtl.rewrite.arithmetic.tree import Tree
 
 Products = dict[tuple[Operand, ...], int]
+"""The coefficient of each product. Its factors are sorted, and a factor of one bit is unsigned."""
 _FEWEST_RECODED = 3
 
 
@@ -148,7 +149,7 @@ class _Rows:
         return coefficient - factor * times
 
     def _worked_out(self, factors: list[Operand], coefficient: int) -> Operand:
-        """A product in plain binary, to be an operand. Its carries ripple, which keeps it provable."""
+        """A product in plain binary, to be an operand. Its carries ripple: small and provable, but slow."""
         low = high = coefficient
         for factor in factors:
             weights = [factor.weight(place) for place in range(len(factor.bits))]

@@ -7,40 +7,56 @@ from aeaccel_rtl.rewrite.arithmetic.problem import Problem, signed_digits
 from aeaccel_rtl.rewrite.arithmetic.rows import read_products
 from aeaccel_rtl.rewrite.site import Genes, Objective
 
-_WORTH_RECODING = 30
-"""How many AND gates a product must have before radix-4 rows are the likelier to win."""
-
 _DEPTH_PER_NODE = 45
-"""A typical depth times a prefix node's gates. A node pays if it saves the share of delay that it adds in area."""
-
-_SMALL: Genes = {"pairing": 99.0, "row_time": 1.0, "upper": "ripple", "upper_price": 3.0, "price": 3.0}
-_BALANCED: Genes = {"pairing": 0.5, "upper": "up_down", "tail": 3.0}
-_FAST: Genes = {
-    "full_adder": "majority",
-    "propagate": "ling",
-    "upper": "prefix",
-    "price": 0.02,
-    "row_time": 2.0,
-}
+"""A typical depth times a prefix node's gates. A node must save the share of delay that it adds in area."""
 
 
 def first(problem: Problem, objective: Objective) -> list[Genes]:
-    """The likeliest first. Each after it differs in its rows, in its adders or in both."""
+    """Kinds of rows, paired with kinds of adders, the likeliest first."""
+    products = read_products(Gates(), problem)
+    operands = [wide for key in products if len(wide := {f for f in key if len(f.bits) > 2}) > 1]
+    rows = _rows(objective, all(f.signed for key in operands for f in key)) if operands else [{}]
+    if any(key and len(signed_digits(factor, problem.width)) > 1 for key, factor in products.items()):
+        rows.insert(int(objective in ("adp", "delay")), {**rows[0], "share": True})
+    adders = _adders(problem, objective, bool(operands))
+    pairs = [(row, adders[0]) for row in rows] + [(row, adder) for row in rows[:2] for adder in adders[1:]]
+    pairs.sort(key=lambda pair: rows.index(pair[0]) + adders.index(pair[1]) / 2)
+    return [{**adder, **row} for row, adder in pairs]
+
+
+def _rows(objective: Objective, signed: bool) -> list[Genes]:
     if objective == "delay":
-        rows: list[Genes] = [{}, {"selector": "one_hot"}]
-        adders = [_FAST, {**_FAST, "full_adder": "mux", "upper": "select", "upper_price": 0.01}]
-    elif objective == "adp":
-        rows = [{"selector": "xor_first"}, {}]
+        return [{}, {"selector": "one_hot"}]
+    if objective == "adp":
+        return [{"selector": "xor_first"}, {}]
+    # Digits up to two leave a signed operand's last row with five choices all the same.
+    recoded: list[Genes] = [{"selector": "xor_first"}, {"selector": "up_to_two"}]
+    return [*(recoded if signed else recoded[::-1]), {}]
+
+
+def _adders(problem: Problem, objective: Objective, multiplies: bool) -> list[Genes]:
+    if objective == "delay":
+        fast = {
+            "full_adder": "majority",
+            "propagate": "ling",
+            "upper": "prefix",
+            "price": 0.02,
+            "row_time": 2.0,
+        }
+        return [fast, {**fast, "full_adder": "mux", "upper": "select", "upper_price": 0.01, "load": 0.06}]
+    if objective == "adp":
         price = round(_DEPTH_PER_NODE / problem.size, 4)
-        balanced = {**_BALANCED, "price": price, "upper_price": price / 2}
-        adders = [{**balanced, "full_adder": "nand", "propagate": "or", "ripple": 2}, balanced]
-    else:
-        rows = [{"selector": "xor_first"}, {}, {"selector": "up_to_two"}]
-        adders = [{**_SMALL, "ripple": problem.width}]
-    sizes = [sorted(len(word.bits) for word in set(words)) for words in read_products(Gates(), problem)]
-    largest = max((size[-1] * size[-2] for size in sizes if len(size) > 1 and size[-2] > 2), default=0)
-    if largest < _WORTH_RECODING:
-        rows = [{}, *[row for row in rows if row][: largest > 0]]
-    if any(words and len(signed_digits(c, problem.width)) > 1 for words, c in problem.terms.items()):
-        rows.insert(objective in ("adp", "delay"), {**rows[0], "share": True})
-    return [{**adder, **row} for adder in adders for row in rows]
+        compact = {"pairing": 0.5, "upper": "up_down", "tail": 3.0, "price": price, "upper_price": price / 2}
+        nands = {**compact, "full_adder": "nand", "propagate": "or", "ripple": 2}
+        # This one suits a mapper that knows the cells' delays, which does best where the adder is most.
+        ling = {
+            **compact,
+            "propagate": "ling",
+            "upper": "runs",
+            "price": 2 * price,
+            "load": 0.06,
+            "shared_xor": False,
+        }
+        return [nands, compact, ling] if multiplies else [ling, {**compact, "propagate": "or"}]
+    small = {"pairing": 99.0, "row_time": 1.0, "upper": "ripple", "upper_price": 3.0, "price": 3.0}
+    return [{**small, "ripple": problem.width}]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from aeaccel_rtl.rewrite.arithmetic.adder import Adder
 from aeaccel_rtl.rewrite.arithmetic.gates import FALSE, Gates
 from aeaccel_rtl.rewrite.arithmetic.genome import Genome
+from aeaccel_rtl.rewrite.arithmetic.prefix import to_spans
 from aeaccel_rtl.rewrite.arithmetic.problem import Problem
 from aeaccel_rtl.rewrite.arithmetic.rows import make_heap
 from aeaccel_rtl.rewrite.arithmetic.tree import Addends, Tree
@@ -49,12 +50,12 @@ def build(problem: Problem, genes: Genes, output: str, prefix: str = "") -> list
 def describe(problem: Problem, genes: Genes) -> str:
     built, genome = construct(problem, genes), Genome(**genes)
     sections = {wire.section.rpartition(": ")[2] for wire in built.tree.wires}
-    parts = [rows for rows in ("AND rows", "radix-4 rows") if rows in sections]
+    parts: list[str] = [rows for rows in ("AND rows", "radix-4 rows") if rows in sections]
     if cells := sum(gate.kind == "carry" for gate in built.tree.gates):
         parts.append(f"a compressor tree of {cells} adder cells")
-    ripples = not any(built.adder.graphs["spans"][0])
+    ripples = not to_spans(built.adder.graphs["spans"][0])
     kind = "ripple" if ripples else "Ling prefix" if genome.propagate == "ling" else "prefix"
     parts.append(f"a {kind} adder")
-    if "upper_spans" in built.adder.graphs:
+    if built.addends.upper < problem.width and genome.upper != "prefix":
         parts.append(f"an increment or decrement from bit {built.addends.upper}")
     return ", ".join(parts)

@@ -17,7 +17,7 @@ from aeaccel_rtl.rewrite.arithmetic.genome import Genome
 from aeaccel_rtl.rewrite.arithmetic.heap import Heap
 
 ODD = ("half_first", "half_last", "full")
-"""Full adders alone cannot bring an odd column down to two bits. It takes a half adder, or ends in one bit."""
+"""Full adders cannot bring an odd column down to two bits. It takes a half adder, or ends in one bit."""
 
 
 _Entry = tuple[float, int]
@@ -105,7 +105,7 @@ class Tree:
         return [bit for _, bit in queue], [carry for carry in carries if carry != FALSE]
 
     def _choose(self, queue: list[_Entry], count: int, genome: Genome) -> list[_Entry]:
-        """A cell's inputs, the fast one last. They are early, and of one polarity if that costs little time."""
+        """A cell's inputs, the fast one last. They are early, and of one polarity if that costs little."""
         if queue[0][1] == TRUE:
             return [queue[0], *self._choose(queue[1:], count - 1, genome)]
         earliest = queue[:count]

@@ -21,6 +21,8 @@ UPPER = (*STEERED, *RIPPLING, "prefix", "columns")
 
 
 class Upper:
+    """Each method returns the sum's bits from `start` up. `plan` makes a prefix graph for arrival times."""
+
     def __init__(self, gates: Gates, start: int, plan: Callable[[list[float]], prefix.Graph]) -> None:
         self._gates, self._start, self._plan = gates, start, plan
         gates.section = f"Final adder: from bit {start}, the sum goes up by one, goes down by one, or stays"

@@ -43,7 +43,7 @@ class Printer:
 
     def _functions(self) -> Iterator[str]:
         if self._cells:
-            yield "// Adder cells give {carry, sum}. Forms of one cell differ only in the gates that they map to."
+            yield "// Adder cells give {carry, sum}. Forms of one cell differ only in how they map to gates."
         for name in sorted(self._cells):
             p, carry, total = FORMS[name]
             for line in (
