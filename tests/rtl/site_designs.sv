@@ -249,3 +249,15 @@ module long_chain(input [15:0] want, input [127:0] bus, output reg [7:0] y);
     for (int i = 0; i < 16; i++) if (want[i]) y = bus[8*i +: 8];
   end
 endmodule
+module two_results(input clk, s, input [11:0] a, b, c, output reg [11:0] x, y);
+  always @(posedge clk) if (s) x <= a + b; else y <= a - c;
+endmodule
+module decode_case(input [3:0] n, output reg [11:0] y);
+  always @*
+    case (n)
+      0: y = 1;    1: y = 2;    2: y = 4;     3: y = 8;
+      4: y = 16;   5: y = 32;   6: y = 64;    7: y = 128;
+      8: y = 256;  9: y = 512;  10: y = 1024; 11: y = 2048;
+      default: y = 0;
+    endcase
+endmodule

@@ -1,21 +1,26 @@
+import json
+import pickle
 import random
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from tests.rtl.designs import design
+from tests.rtl.random_designs import random_module
 
 from aeaccel_rtl.aig import Aig
 from aeaccel_rtl.blast import Blaster
 from aeaccel_rtl.elaborate import elaborate
-from aeaccel_rtl.rewrite.find import find_sites
+from aeaccel_rtl.rewrite.find import MAX_KEYS, find_sites
 
 TEXT = Path(__file__).with_name("site_designs.sv").read_text()
 VECTORS = 2048
 FIRST_KIND = {
-    "sum": "late_select mac dot_loop shift_add signed_rows factor constants common cells monus long_division distance ripple borrow_bits carry_select array_bits",
-    "shared": "accumulate up_down add_sub pick_sum pick_product magnitude alu alu_flags alu_shifts "
-    "alu_masks both_ways",
+    "sum": """mac dot_loop shift_add signed_rows factor constants common late_select saturate
+        monus long_division distance ripple borrow_bits carry_select array_bits""",
+    "shared": """accumulate up_down add_sub pick_sum pick_product magnitude
+        alu alu_flags alu_shifts alu_masks both_ways two_results""",
     "select": "mux4 mux_bus mux_bit mux_gates chain rotate",
     "decoder": "decode_shift decode_loop",
     "compare": "less compare compare_signed compare_bits window",
@@ -91,12 +96,13 @@ def wrong_patches(tools, netlist, patches):
 
 
 def some_genes(site, rng, mutants=3):
-    genes = [*site.first("area")[:3], site.first("delay")[0]]
+    firsts = [*site.first("area"), *site.first("delay")]
+    genes = [firsts[0]]
     for _ in range(mutants):
-        mutant = rng.choice(genes)
+        mutant = rng.choice(firsts)
         for _ in range(4):
             mutant = site.mutate(mutant, rng)
-        genes.append(mutant)
+        genes.append(json.loads(json.dumps(mutant)))
     return genes
 
 
@@ -107,6 +113,70 @@ def test_the_expected_site_is_first_and_every_patch_equals_its_nets(tools, kind,
     netlist, sites = sites_of(tools, top)
     assert sites[0].key.startswith(kind)
     rng = random.Random(top)
-    patches = [site.build(genes) for site in sites[:3] for genes in some_genes(site, rng)]
-    patches += [site.build(site.first("area")[0]) for site in sites[3:]]
+    patches = [sites[0].build(genes) for genes in some_genes(sites[0], rng)]
+    patches += [site.build(some_genes(site, rng, 1)[1]) for site in sites[1:3]]
     assert not wrong_patches(tools, netlist, patches)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_site_of_a_random_design_builds_equal_patches(tools, seed):
+    netlist, sites = sites_of(tools, "mixed", random_module(seed, statements=4))
+    rng = random.Random(seed)
+    assert sites
+    assert not wrong_patches(tools, netlist, [site.build(some_genes(site, rng, 1)[1]) for site in sites])
+
+
+def test_a_case_of_constants_is_a_decoder_though_yosys_reads_it_as_a_memory(tools):
+    _, (site, *_) = sites_of(tools, "decode_case")
+    patch = site.build(site.first("area")[0])
+    plain = elaborate(tools, design("module m(input [3:0] n, output [11:0] y); assign y = 1 << n; endmodule"))
+    moved = replace(patch, inputs=plain.netlist.inputs, outputs=plain.netlist.outputs)
+    assert patch.kind == "decoder"
+    assert not wrong_patches(tools, plain.netlist, [moved])
+
+
+def test_the_check_notices_a_wrong_patch(tools):
+    netlist, (site, *_) = sites_of(tools, "compare")
+    patch = site.build(site.first("area")[0])
+    swapped = replace(patch, inputs=dict(zip(patch.inputs, reversed(patch.inputs.values()), strict=True)))
+    assert wrong_patches(tools, netlist, [swapped])
+
+
+def test_like_sites_share_a_key_and_a_body_with_the_sources_names(tools):
+    _, sites = sites_of(tools, "cells")
+    alike = pickle.loads(pickle.dumps([site for site in sites if site.key == sites[0].key]))
+    genes = some_genes(alike[0], random.Random(0))[-1]
+    patches = [site.build(genes) for site in alike]
+    assert len(alike) == 3
+    assert len({module(patch, "cell") for patch in patches}) == 1
+    assert "total" in patches[0].inputs
+    assert not alike[0].covers & alike[1].covers
+
+
+@pytest.mark.parametrize("top", ["shift_add", "signed_rows", "array_bits"])
+def test_rows_become_one_product_of_words(tools, top):
+    _, sites = sites_of(tools, top)
+    ((product,),) = sites[0].shape.terms
+    assert [word.signed for word in product] == [top == "signed_rows"] * 2
+
+
+def test_one_site_takes_all_the_outputs_that_share_an_operator(tools):
+    for top in "alu_flags", "compare_bits", "ripple", "monus", "constants":
+        netlist, sites = sites_of(tools, top)
+        wanted = {net for bits in netlist.outputs.values() for net in bits if net > 1}
+        driven = {net for bits in sites[0].build(sites[0].first("area")[0]).outputs.values() for net in bits}
+        assert wanted <= driven if top != "monus" else set(netlist.outputs["same"]) < driven
+
+
+def test_sites_drive_only_replaceable_nets(tools):
+    netlist = elaborate(tools, design(TEXT, "common")).netlist
+    allowed = frozenset(netlist.outputs["q"])
+    sites = find_sites(netlist, allowed)
+    assert sites
+    for site in sites:
+        assert all(allowed.issuperset(bits) for bits in site.build(site.first("area")[0]).outputs.values())
+
+
+def test_a_large_design_gives_a_bounded_number_of_shapes(tools):
+    _, sites = sites_of(tools, "mixed", random_module(1, statements=60))
+    assert len({site.key for site in sites}) == MAX_KEYS

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, extend
 from aeaccel_rtl.rewrite.formula import Formula, Vector, and_, invert, mux, not_, or_, xor
 from aeaccel_rtl.rewrite.operators import trimmed
-from aeaccel_rtl.rewrite.ripple import STYLES, add, negate
+from aeaccel_rtl.rewrite.ripple import add, negate
 from aeaccel_rtl.rewrite.shape import Frame, Picks, Placed, place
 from aeaccel_rtl.rewrite.site import Objective
 from aeaccel_rtl.rewrite.survey import Survey
@@ -30,7 +30,7 @@ class Divider:
     about = "a restoring divider whose rows are only as wide as the remainder can be"
 
     def starts(self, objective: Objective) -> Sequence[Picks]:
-        return [{"row style": style} for style in STYLES[1:]]
+        return [{"row style": style} for style in ("select", "subtract", "kill")]
 
     def write(self, out: Writer) -> Vector:
         signs = (self.a[-1], self.b[-1]) if self.signed else (ZERO, ZERO)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from aeaccel_rtl.netlist import ONE, Bits, X
+from aeaccel_rtl.netlist import ONE, Bits, Cell, X
 from aeaccel_rtl.rewrite.controls import Supports
 from aeaccel_rtl.rewrite.formula import Gate, Vector, leaves, substitute
 from aeaccel_rtl.rewrite.operators import SUM, Arm, read_arm
@@ -20,6 +20,8 @@ from aeaccel_rtl.rewrite.writer import Writer
 from aeaccel_rtl.sums import ARITHMETIC
 
 MAX_SHARED_ARMS = 40
+MAX_JOINED = 4
+_OPERATORS = ARITHMETIC | ORDERINGS | SHIFTS - {"$shiftx"}
 
 
 @dataclass(frozen=True)
@@ -46,24 +48,38 @@ class Multiplexer:
 
 def selection_sites(survey: Survey, supports: Supports) -> Iterator[Placed]:
     inside: set[int] = set()
+    by_controls: dict[frozenset[int], list[Bits]] = {}
     for word in survey.while_able(_roots(survey)):
-        if inside.issuperset(word):
-            continue
-        owned = survey.owned(word)
-        cells = {cell for net in owned if (cell := survey.netlist.logic_driving(net))}
-        shifts = sum(cell.type in SHIFTS - {"$shiftx"} for cell in cells)
+        plain = None if inside.issuperset(word) else select(survey, supports, word)
+        sites = _multiplexer(plain)
+        cells = _operators(
+            survey, plain.owned if plain else () if inside.issuperset(word) else survey.owned(word)
+        )
         adds = any(cell.type == "$add" and len(survey.live(cell.y)) >= len(word) for cell in cells)
-        plain, flagged = (select(survey, supports, word, False, flags) for flags in (False, True))
-        moving = select(survey, supports, word, True, False) if shifts > 1 and not adds else None
-        sites = [*_multiplexer(plain), *_multiplexer(moving)]
-        if flagged:
-            drivers = (survey.netlist.logic_driving(net) for net in flagged.owned)
-            kinds = {cell.type for cell in drivers if cell} & (ARITHMETIC | ORDERINGS | SHIFTS)
-            for products in (True, False)[: bool(kinds) + ("$mul" in kinds)]:
-                sites += _shared(flagged, products)
-        if plain and sites:
-            inside |= plain.inside
+        if sum(cell.type in SHIFTS for cell in cells) > 1 and not adds:
+            sites += _multiplexer(select(survey, supports, word, shifts=True))
+        if plain:
+            sites += _sharing(select(survey, supports, word, flags=True))
+            inside |= plain.inside if sites else set()
+            by_controls.setdefault(frozenset(plain.controls), []).extend([word] if cells else [])
         yield from sites
+    for words in survey.while_able(by_controls.values()):
+        # Words that need their operators under different controls can share them too.
+        joined = tuple(net for word in words for net in word)
+        if 1 < len(words) <= MAX_JOINED and len(set(joined)) == len(joined):
+            yield from _sharing(select(survey, supports, joined), joined=True)
+
+
+def _operators(survey: Survey, nodes: Iterable[int]) -> set[Cell]:
+    cells = map(survey.netlist.logic_driving, nodes)
+    return {cell for cell in cells if cell and cell.type in _OPERATORS}
+
+
+def _sharing(selection: Selection | None, joined: bool = False) -> list[Placed]:
+    """With the products shared too, and with them left as they are."""
+    kinds = {cell.type for cell in _operators(selection.survey, selection.owned)} if selection else ()
+    ways = (True, False)[: bool(kinds) + ("$mul" in kinds)]
+    return [site for products in ways if selection for site in _shared(selection, products, joined)]
 
 
 def _roots(survey: Survey) -> Iterator[Bits]:
@@ -127,7 +143,7 @@ def _multiplexer(selection: Selection | None) -> list[Placed]:
     return [site for site in sites if gates <= 2 * site.size]
 
 
-def _shared(selection: Selection, products: bool) -> list[Placed]:
+def _shared(selection: Selection, products: bool, joined: bool) -> list[Placed]:
     arms = _arms(selection, products)
     jobs, shifts = ({getattr(arm, part) for arm in arms} - {None} for part in ("job", "shift"))
     if not 1 < len(arms) <= MAX_SHARED_ARMS:
@@ -138,8 +154,11 @@ def _shared(selection: Selection, products: bool) -> list[Placed]:
     }
     plain = (set(leaves(arm.value[:width])) for arm in arms if not arm.job and not arm.shift)
     foldable = any(len(nets & operands) * 2 > max(len(nets), 2) for nets in plain)
-    if max(len(jobs), len(shifts)) < 2 and not foldable:
+    if max(len(jobs), len(shifts)) < 2 and (joined or not foldable):
         return []
+    read = {net for arm in arms for net in leaves(arm.value)}
+    if joined and _operators(selection.survey, read & selection.owned):
+        return []  # Some arm needs two at once, so the words are better apart.
     frame, local = _framed(selection, arms)
     shape = Shared(frame.bits(selection.controls), tuple(arms.values()), local, width)
-    return place(selection.survey, shape, frame, selection.outputs, 0.3 if products else 0.16)
+    return place(selection.survey, shape, frame, selection.outputs, 0.3 if products and not joined else 0.16)

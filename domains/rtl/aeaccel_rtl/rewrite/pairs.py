@@ -106,7 +106,7 @@ def _pairs(survey: Survey) -> list[tuple[Bits, Bits]]:
 
 @cache
 def _stimulus(width: int) -> tuple[list[int], list[int]]:
-    """By bit, one word and its difference from the other: long runs in each, to reach the end of any chain."""
+    """By bit, one word and where the other differs, with long runs, to reach the end of any chain."""
     rng, ones = random.Random(width), (1 << width) - 1
 
     def word(kind: int) -> int:

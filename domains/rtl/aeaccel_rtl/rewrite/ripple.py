@@ -41,11 +41,12 @@ _CARRIES: dict[str, Callable[[Column, Formula, Formula], Formula]] = {
 Form = tuple[str, str, str]
 """Of the half sum, the carry and the sum."""
 _STYLES: dict[str, tuple[Form, Form]] = {
-    "add": (("shared", "half", "shared"), ("shared", "kill", "shared")),
-    "subtract": (("shared", "half", "nands"), ("xor", "a and", "nands")),
+    "add": (("shared", "half", "xor"), ("nands", "half", "shared")),
+    "subtract": (("xor", "b and", "xor"), ("xor", "b and", "xor")),
+    "add, odd": (("nands", "half", "shared"), ("shared", "half", "xor")),
+    "kill": (("shared", "half", "shared"), ("shared", "kill", "shared")),
+    "select": (("shared", "half", "nands"), ("xor", "a and", "nands")),
     "plain": (("shared", "half", "xor"), ("shared", "half", "xor")),
-    "borrow": (("xor", "b and", "xor"), ("xor", "b and", "xor")),
-    "select": (("shared", "a and", "xor"), ("nands", "a or", "shared")),
 }
 STYLES = tuple(_STYLES)
 """Good pairs of forms to start from. Each part is a gene of its own as well."""
@@ -82,7 +83,8 @@ def ripple(
         first, second, third = forms[at % 2]
         carry = out.bit(f"{stem}_carry{at}", carry)
         if {column.a, column.b, carry} & {ZERO, ONE}:
-            first, second, third = "shared", "ling" if ONE in (*column, carry) else "half", "shared"
+            first = third = out.pick(f"{stem} half adders", list(_XORS))
+            second = "ling" if ONE in (*column, carry) else "half"
         half = _XORS[first](column.a, column.b) if plain else and_(column.either, not_(column.generate))
         half = out.bit(f"{stem}_half{at}", half)
         sums.append(out.bit(f"{stem}_bit{at}", _XORS[third](half, carry)))

@@ -133,7 +133,9 @@ class Selection:
             left &= ~case.mask
 
 
-def select(survey: Survey, supports: Supports, word: Bits, shifts: bool, flags: bool) -> Selection | None:
+def select(
+    survey: Survey, supports: Supports, word: Bits, shifts: bool = False, flags: bool = False
+) -> Selection | None:
     """With `shifts`, a shift is a multiplexer too, and not an operator."""
     steering = GATES | _INDEXING | (SHIFTS if shifts else frozenset())
     outputs = [word, *survey.words(_flags(survey, word, steering) if flags else ())]

@@ -109,7 +109,7 @@ class Selector:
     def _one_hot(self, stem: str, levels: list[list[int]], arms: dict[Bits, int]) -> Bits:
         if len(arms) == 1:
             return next(iter(arms))
-        # A level of one bit is cheapest if it inverts, and the next then takes inverted data in the dual form.
+        # A level of one bit is cheapest if it inverts, so the next takes its data in the dual form.
         forms = ("and-or", "or-and")
         usual = forms[sum(len(level) == 1 for level in levels[:-1]) % 2]
         wide = len(arms) * len(next(iter(arms))) > 8 or len(levels) > 1 or len(self._controls) > 4

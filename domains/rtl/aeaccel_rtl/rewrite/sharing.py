@@ -170,7 +170,7 @@ class _Build:
         if len(words) == 1 and not terms and not flip and words[0][1] == carry and self.out.small:
             bits = negate(self.out, words[0][0], carry)
         else:
-            # An addend is as wide as the sum, so calling it signed changes nothing, and lets its extension go.
+            # An addend is as wide as the sum, so it may count as signed, which lets its extension go.
             inverted = (self.out.wire("addend", [xor(bit, invert) for bit in word]) for word, invert in words)
             terms += [((Word(word, True),), 1) for word in inverted]
             terms.append(((Word((carry,)),), 1))

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, extend
 from aeaccel_rtl.rewrite.algebra import Plan, bounds, collect, factored, needed, regroup, shared_out
-from aeaccel_rtl.rewrite.formula import Vector, mux
+from aeaccel_rtl.rewrite.formula import Vector, mux, xor
 from aeaccel_rtl.rewrite.operators import Job, Operand, addends
 from aeaccel_rtl.rewrite.ripple import STYLES, add
 from aeaccel_rtl.rewrite.shape import Frame, Picks, Placed, place
@@ -100,15 +100,17 @@ def _two_words(out: Writer, stem: str, terms: Terms, width: int) -> Bits | None:
         return None
     shifted = [Operand((ZERO,) * (abs(f).bit_length() - 1) + w[0].bits, w[0].signed) for w, f in parts]
     signs = [1 if factor > 0 else -1 for _, factor in parts]
-    words, carry = addends(Job(tuple(zip(zip(shifted), signs, strict=True)), terms.get((), 0), width))
-    if (
-        len(words) != 2
-        or out.pick(f"{stem} adder", ("ripple", "tree"), "tree" if out.start % 2 else "ripple") == "tree"
-    ):
+    # Half the range, added to a difference, only inverts its top bit.
+    constant, half = terms.get((), 0), 1 << width - 1
+    top = abs(constant) >= half - 1 > 2
+    words, carry = addends(Job(tuple(zip(zip(shifted), signs, strict=True)), constant - top * half, width))
+    usual = "tree" if out.start % 2 else "ripple"
+    if len(words) != 2 or out.pick(f"{stem} adder", ("ripple", "tree"), usual) == "tree":
         return None
     a, b = sorted(words, key=lambda word: word.inverted)
     style = STYLES[(b.inverted + out.start) % len(STYLES)]
-    return add(out, stem, a.bits(width), b.bits(width), carry, style)
+    *low, high = add(out, stem, a.bits(width), b.bits(width), carry, style)
+    return (*low, out.bit(f"{stem}_top", xor(high, top)))
 
 
 def word_term(factors: tuple[Word, ...], factor: int) -> tuple[tuple[Word, ...], int]:

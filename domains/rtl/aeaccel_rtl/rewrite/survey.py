@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 from typing import TypeVar
 
-from aeaccel_rtl.netlist import LOGIC, ONE, ZERO, Bits, Cell, Netlist
+from aeaccel_rtl.netlist import LOGIC, ONE, ZERO, Bits, Cell, Netlist, X
 from aeaccel_rtl.sums import ARITHMETIC
 
 GATES = frozenset({"$not", "$pos", "$buf", "$and", "$or", "$xor", "$xnor"})
@@ -24,6 +25,7 @@ class Survey:
     """A graph of the live logic. Its nodes are nets, and negative numbers for the insides of cells."""
 
     def __init__(self, netlist: Netlist, replaceable: frozenset[int]) -> None:
+        netlist = replace(netlist, cells=tuple(map(_table_as_logic, netlist.cells)))
         self.netlist, self.replaceable = netlist, replaceable
         self.effort = 0
         """What the finder at work may still spend, in steps of about a microsecond. It stops at zero."""
@@ -157,6 +159,18 @@ class Survey:
                 level[node] = 0
                 stack += [(node, True), *((need, False) for need in needs)]
         return level
+
+
+def _table_as_logic(cell: Cell) -> Cell:
+    """Yosys turns a `case` of constants into a read-only memory, which is a multiplexer of constants."""
+    if cell.type != "$mem_v2" or any(map(cell.number, ("WR_PORTS", "RD_CLK_ENABLE", "OFFSET"))):
+        return cell
+    if cell.number("RD_PORTS") != 1 or cell.number("SIZE") != 1 << cell.number("ABITS"):
+        return cell
+    table = tuple(int(digit) if digit in "01" else X for digit in reversed(cell.parameters["INIT"]))
+    return Cell(
+        cell.name, "$bmux", {}, {"A": table, "S": cell.inputs["RD_ADDR"]}, {"Y": cell.outputs["RD_DATA"]}
+    )
 
 
 def bit_of(cell: Cell, port: str, index: int) -> int:
