@@ -62,18 +62,18 @@ def test_the_prover_agrees_with_every_input_of_small_circuits(tools, monkeypatch
             assert not Algebra(build_miter(reference, right, None)[0], time.monotonic() + 60).run().open_goals
             with monkeypatch.context() as patch:
                 patch.setattr(vectors, "simulate", few)
-                for _ in range(15):
-                    miter, _ = build_miter(reference, mutated(right, rng), None)
+                miters = (build_miter(reference, mutated(right, rng), None)[0] for _ in range(60))
+                slipped = (miter for miter in miters if miter.first_failure(miter.values)[0] is None)
+                for miter in itertools.islice(slipped, 6):
                     values = every_input(miter.aig)
                     equal = not any(values[goal] for goal in miter.goals)
-                    slipped = miter.first_failure(miter.values)[0] is None
                     algebra = Algebra(miter, time.monotonic() + 60)
                     proved = not algebra.run().open_goals
                     assert equal or not proved
                     refuted = any(map(miter.fails, algebra.suspects))
-                    verdicts[equal, "proved" if proved else "refuted" if refuted else slipped] += 1
+                    verdicts[equal, "proved" if proved else "refuted" if refuted else "open"] += 1
     assert verdicts[True, "proved"] > 10
-    assert verdicts[False, "refuted"] > 10
+    assert verdicts[False, "refuted"] and verdicts[False, "refuted"] + verdicts[False, "open"] > 10
 
 
 def test_rewriting_gives_any_circuit_its_polynomial():

@@ -19,7 +19,7 @@ from aeaccel_rtl.aig import FALSE, TRUE, Aig
 from aeaccel_rtl.proof.combinational.bdd import Columns
 from aeaccel_rtl.proof.combinational.cells import carry_inputs
 
-_BEAM, _BLIND_BEAM, _GUESSES, _FREE_VECTORS = 16, 512, 3, 128
+_BEAM, _BLIND_BEAM, _GUESSES, _FREE_VECTORS = 16, 512, 3, 4096
 _ONES = (1 << _FREE_VECTORS) - 1
 
 Column = tuple[int, ...]

@@ -105,7 +105,7 @@ class View:
         return Match(nets[: len(bits)], bits, found, wire[offset:] if offset >= 0 else ())
 
     def _best_wire(self, wanted: list[int | None]) -> tuple[Bits, int]:
-        """The wire, and the offset in it, with most of these columns of values. A tie goes to the earliest."""
+        """The wire, and the offset in it, with most of these values. A tie goes to the earliest."""
         varied = ((at, value) for at, value in enumerate(wanted) if value and value != self._values[TRUE])
         votes = Counter((nets, to - at) for at, value in varied for nets, to in self._places.get(value, ()))
         most = max(votes.values(), default=0)
