@@ -7,7 +7,7 @@ Each run is one `aeaccel rtl optimize` command. Finished runs in FOLDER are read
 
 import argparse
 import json
-import resource
+import os
 import statistics
 import subprocess
 import sys
@@ -23,14 +23,12 @@ def aeaccel(*words):
 
 
 def optimize(folder, *words):
-    """The command's JSON, with its wall and CPU time."""
+    """The command's JSON, with its wall time."""
     saved = folder.with_suffix(".json")
     if not saved.exists():
-        start, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
+        start = time.monotonic()
         found = aeaccel("rtl", "optimize", *words, "--out", folder)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-        saved.write_text(json.dumps(found | {"wall": time.monotonic() - start, "cpu": cpu}))
+        saved.write_text(json.dumps(found | {"wall": time.monotonic() - start}))
     return json.loads(saved.read_text())
 
 
@@ -49,6 +47,7 @@ def row(name, objective, folder, found):
         f"{max(best['reordered']) / theirs - 1:+.1%})",
         "" if timed is None else f"{timed:+.1%}",
         f"{found['outcomes']['ok']} of {found['evaluated']}",
+        f"{found['seconds'] * len(os.sched_getaffinity(0)) / found['evaluated']:.2f}",
         f"{found['wall']:.0f} s",
     ]
 
@@ -66,7 +65,7 @@ def main():
         "Design | Objective | Best recipe, um2 x ns | Evolved | First rewrite | Winner | Reordered (range)",
         end="",
     )
-    print(" | Delay by OpenSTA | Sound programs | Whole command")
+    print(" | Delay by OpenSTA | Sound programs | Core-seconds each | Whole command")
     for name in args.designs.split(","):
         for objective in args.objectives.split(","):
             folder = args.folder / f"{Path(name).stem}-{objective}"

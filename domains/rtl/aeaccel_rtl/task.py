@@ -89,7 +89,12 @@ def rtl(
         conclude=functools.partial(conclude, liberty and liberty.absolute()),
         confirm=True,
         ships=SHIPPED,
-        preload=PRELOAD,
+        preload=(
+            *PRELOAD,
+            "aeaccel_rtl.search.cascade",
+            "aeaccel_rtl.source.shipping",
+            "aeaccel_rtl.lint.compiled",
+        ),
         env=simulators.env,
         tools=[*granted, *(allow_read or ())],
         inputs=[path for path in (*(files or ()), liberty, *(bench or ()), sdc) if path and path.is_file()],

@@ -5,6 +5,7 @@ It is apart from the controller so that an evaluator that hangs or crashes costs
 
 from __future__ import annotations
 
+import atexit
 import ctypes
 import gc
 import pickle
@@ -154,6 +155,7 @@ def main() -> None:
                 if worker is None:
                     worker = Worker(args[0], stack)
                     gc.freeze()
+                    atexit.register(gc.unfreeze)  # Otherwise nanobind reports all its objects as leaks.
                 elif method == "release":
                     worker.release()
                     continue
