@@ -173,6 +173,14 @@ def test_an_x_excuses_only_the_bits_that_it_decides_in_the_reference(check, refe
     assert ("don't-cares" in found.method) == (status == "proved")
 
 
+def test_two_x_bits_in_a_sum_do_not_cancel(check):
+    body = (
+        "wire [31:0] u = c + 'x, v = c + 32'sd1 + 'x; assign y = a * b + c + (rare ? $signed(v - u - 1) : 0);"
+    )
+    rare = "wire rare = {a, b, c} == 48'h9b_37_5ac3e10f;"
+    assert check(MAC, "assign y = a * b + c;", rare + body, 2).status != "proved"
+
+
 def test_running_out_of_time_proves_nothing(check):
     ports = "input [23:0] a, b, output [23:0] y"
     assert (

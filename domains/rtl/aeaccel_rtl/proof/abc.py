@@ -56,12 +56,14 @@ def run_abc(commands: str | Sequence[str], files: Mapping[str, bytes], seconds: 
     if seconds <= 0:
         return None
     script = commands if isinstance(commands, str) else "; ".join(commands)
+    # The limit ends ABC even if this process is killed first.
+    limited = f'ulimit -c 0; ulimit -t {int(seconds) + 2}; exec "$0" "$@"'
     with tempfile.TemporaryDirectory(prefix="aeaccel-abc-") as folder:
         for name, data in files.items():
             Path(folder, name).write_bytes(data)
         try:
             done = subprocess.run(
-                [abc_program(), "-s", "-q", script],
+                ["sh", "-c", limited, abc_program(), "-s", "-q", script],
                 cwd=folder,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,

@@ -19,7 +19,8 @@ from aeaccel_rtl.aig import FALSE, TRUE, Aig
 from aeaccel_rtl.proof.combinational.bdd import Columns
 from aeaccel_rtl.proof.combinational.cells import carry_inputs
 
-_BEAM, _BLIND_BEAM, _GUESSES, _FREE_VECTORS = 16, 512, 3, 4096
+_BEAM, _BLIND_BEAM, _WAYS, _GUESSES, _FREE_VECTORS = 64, 128, 2, 3, 512
+_MAX_ALIKE = 16
 _ONES = (1 << _FREE_VECTORS) - 1
 
 Column = tuple[int, ...]
@@ -29,6 +30,7 @@ class _Path(NamedTuple):
     depth: float
     """Summed over the columns. The shallowest addends leave the least of the adder behind."""
     columns: Columns
+    carry: int
     free: dict[int, int]
     """By node, the addends' random values and what the gates above make of them."""
     free_carry: int
@@ -43,36 +45,29 @@ def guess_addends(
 ) -> list[Columns]:
     """The likeliest first. `word` has the values of every bit, and `bits` those literals that exist."""
     search = _Search(aig, values)
-    paths, seen = {0: _Path(0, (), {0: 0}, 0)}, set[int]()
+    paths, seen = [_Path(0, (), 0, {0: 0}, 0)], set[int]()
     for place, (bit, total) in enumerate(zip(bits, word, strict=True)):
         # Without a sum bit to check them by, addends are best taken from this place in named words.
         named = {wire[place] for wire in wires if place < len(wire)} if bit is None else None
         nodes, near = aig.cone([bit or FALSE], seen) - seen, _near(aig, bit or FALSE)
         seen |= nodes
         options = [
-            (path.depth + search.depth(column, named), column, carry)
-            for carry, path in paths.items()
+            (path.depth + search.depth(column, named), column, at)
+            for at, path in enumerate(paths)
             for column in (
-                search.unsummed(carry, total)
+                search.unsummed(path.carry, total)
                 if bit is None
-                else search.columns(path, carry, total, nodes, near)
+                else search.columns(path, total, nodes, near)
             )
         ]
-        beam = _BEAM if bit is not None else _BLIND_BEAM
-        after: dict[int, _Path] = {}
-        for depth, column, carry in sorted(options):
-            out = _majority([carry, *(values[literal] for literal in column)])
-            # The path without a carry always stays, since the adder may start higher up.
-            wanted = out not in after and (len(after) < beam or not out)
-            if wanted and (path := search.extend(paths[carry], column, bit, depth)):
-                after[out] = path
-        paths = after
-    return [path.columns for path in paths.values()][:_GUESSES]
+        paths = search.best(paths, options, bit, _BEAM if bit is not None else _BLIND_BEAM)
+    return [path.columns for path in paths[:_GUESSES]]
 
 
 class _Search:
     def __init__(self, aig: Aig, values: list[int]) -> None:
-        self._aig, self._values, self._random = aig, values, random.Random(0)
+        self._aig, self._values, rng = aig, values, random.Random(0)
+        self._random = [rng.getrandbits(_FREE_VECTORS) for _ in aig.fanins]
         self._depths = depths = [0] * len(aig.fanins)
         for node, pair in enumerate(aig.fanins):
             if pair:
@@ -89,11 +84,11 @@ class _Search:
             else depth + len(self._depths) * len(column)
         )
 
-    def columns(self, path: _Path, carry: int, total: int, nodes: set[int], near: set[int]) -> set[Column]:
+    def columns(self, path: _Path, total: int, nodes: set[int], near: set[int]) -> set[Column]:
         """Pairs with one of the nodes that this column brings, or of the last column's addends, such as a
         sign. Where no carry arrives, a third addend near the sum may be the carry in."""
         last = {literal >> 1 for column in path.columns[-1:] for literal in column}
-        pool = nodes | near | last | {0}
+        pool, carry = nodes | near | last | {0}, path.carry
         found = list(self._pairs(pool, total ^ carry))
         if not carry:
             for third in (TRUE, *(2 * node + flip for node in near for flip in (0, 1))):
@@ -118,14 +113,29 @@ class _Search:
 
     def _pairs(self, nodes: set[int], parity: int) -> Iterator[Column]:
         for node in nodes:
-            for other in self._signals.get(self._values[2 * node] ^ parity, ())[:_BEAM]:
+            for other in self._signals.get(self._values[2 * node] ^ parity, ())[:_MAX_ALIKE]:
                 yield from ((2 * node, other), (2 * node + 1, other ^ 1))
 
-    def extend(self, path: _Path, column: Column, bit: int | None, depth: float) -> _Path | None:
+    def best(
+        self, paths: list[_Path], options: list[tuple[float, Column, int]], bit: int | None, beam: int
+    ) -> list[_Path]:
+        """A few paths for each carry, if they make it in different ways. Those without a carry always stay,
+        since the adder may start higher up."""
+        kept: list[_Path] = []
+        ways: dict[int, set[int]] = {}
+        for depth, column, at in sorted(options):
+            carry = _majority([paths[at].carry, *(self._values[literal] for literal in column)])
+            known = ways.setdefault(carry, set())
+            if len(known) < _WAYS and (len(kept) < beam or not carry):
+                path = self._extend(paths[at], column, bit, depth, carry)
+                if path and path.free_carry not in known:
+                    known.add(path.free_carry)
+                    kept.append(path)
+        return kept
+
+    def _extend(self, path: _Path, column: Column, bit: int | None, depth: float, carry: int) -> _Path | None:
         free = path.free | {
-            literal >> 1: self._random.getrandbits(_FREE_VECTORS)
-            for literal in column
-            if literal >> 1 not in path.free
+            literal >> 1: self._random[literal >> 1] for literal in column if literal >> 1 not in path.free
         }
 
         def value(literal: int) -> int:
@@ -142,7 +152,7 @@ class _Search:
         addends = [path.free_carry, *map(value, column)]
         if bit is not None and value(bit) != reduce(xor, addends):
             return None
-        return _Path(depth, (*path.columns, column), free, _majority(addends))
+        return _Path(depth, (*path.columns, column), carry, free, _majority(addends))
 
 
 def _majority(addends: list[int]) -> int:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from aeaccel_rtl.aig import Aig
 
 _LANES = 15
-"""A Python integer holds 2^15 vectors."""
+_MAX_BITS = 1 << 28
+"""A Python integer holds up to 2^_LANES vectors, and a whole graph about this many bits."""
 _PYTHON_RATE, _COMPILED_RATE, _START_SECONDS = 1.2e10, 1.2e11, 1.0
 """Gates times vectors in a second, and the time to load numba. They only choose among engines."""
 MAX_INPUTS = 40
@@ -66,7 +67,7 @@ def search(aig: Aig, group: Group, deadline: float) -> set[int] | bool:
 
 
 def _first_hit(aig: Aig, goal: int, deadline: float) -> int | bool:
-    lanes = min(len(aig.inputs), _LANES)
+    lanes = min(len(aig.inputs), _LANES, (_MAX_BITS // len(aig.fanins)).bit_length())
     columns: list[int] = []
     for place in range(lanes):
         half = 1 << place

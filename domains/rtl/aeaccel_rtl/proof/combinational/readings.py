@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from aeaccel_rtl.aig import FALSE
-from aeaccel_rtl.netlist import Bits, Cell, Netlist
+from aeaccel_rtl.netlist import ZERO, Bits, Cell, Netlist
 from aeaccel_rtl.proof.combinational.forms import Form, nodes_of, of_terms
 from aeaccel_rtl.proof.combinational.miter import Side
 from aeaccel_rtl.sums import Sum, SumReader
@@ -36,6 +36,8 @@ class _SmallSums(SumReader):
         self._most = most
 
     def of_cell(self, cell: Cell, width: int) -> Sum | None:
+        if any(net < ZERO for nets in cell.inputs.values() for net in nets):
+            return None  # Two x bits look alike, and must not cancel.
         found = super().of_cell(cell, width)
         if (
             found
