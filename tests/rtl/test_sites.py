@@ -130,7 +130,9 @@ def test_a_case_of_constants_is_a_decoder_though_yosys_reads_it_as_a_memory(tool
     _, (site, *_) = sites_of(tools, "decode_case")
     patch = site.build(site.first("area")[0])
     plain = elaborate(tools, design("module m(input [3:0] n, output [11:0] y); assign y = 1 << n; endmodule"))
-    moved = replace(patch, inputs=plain.netlist.inputs, outputs=plain.netlist.outputs)
+    moved = replace(
+        patch, inputs=dict.fromkeys(patch.inputs, plain.netlist.inputs["n"]), outputs=plain.netlist.outputs
+    )
     assert patch.kind == "decoder"
     assert not wrong_patches(tools, plain.netlist, [moved])
 

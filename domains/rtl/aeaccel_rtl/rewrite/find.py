@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 
 from aeaccel_rtl.netlist import Netlist
 from aeaccel_rtl.rewrite.controls import Supports
@@ -28,11 +27,19 @@ def find_sites(netlist: Netlist, replaceable: frozenset[int]) -> list[Site]:
     """The most valuable first, in at most `MAX_KEYS` shapes. They drive only `replaceable` nets."""
     survey = Survey(netlist, replaceable)
     supports = Supports(survey)
-    on_controls = (partial(finder, supports=supports) for finder in (selection_sites, decoder_sites))
     found: list[Placed] = []
-    for finder in sum_sites, pair_sites, priority_sites, shifter_sites, divider_sites, *on_controls:
+    # These are generators, so each does its work after its effort is set.
+    for sites in (
+        sum_sites(survey),
+        pair_sites(survey),
+        priority_sites(survey),
+        shifter_sites(survey),
+        divider_sites(survey),
+        selection_sites(survey, supports),
+        decoder_sites(survey, supports),
+    ):
         survey.effort = EFFORT
-        found += finder(survey)
+        found += sites
     shapes: dict[str, dict[object, Placed]] = {}
     for site in sorted(found, key=lambda site: -site.worth):
         if site.size >= MIN_GATES:

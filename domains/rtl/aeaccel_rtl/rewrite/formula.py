@@ -41,11 +41,11 @@ def xor(a: Formula, b: Formula) -> Formula:
 
 
 def any_(formulas: Iterable[Formula]) -> Formula:
-    return reduce(or_, formulas, ZERO)
+    return reduce(or_, [ZERO, *formulas])
 
 
 def all_(formulas: Iterable[Formula]) -> Formula:
-    return reduce(and_, formulas, ONE)
+    return reduce(and_, [ONE, *formulas])
 
 
 def grouped(op: str, formulas: Iterable[Formula], sizes: Sequence[int] = (2,)) -> Formula:

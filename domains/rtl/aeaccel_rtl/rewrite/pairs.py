@@ -52,8 +52,10 @@ class Adder:
             out.wire("addend", v) for v in (self.a, invert(self.b) if inverted else self.b, (self.carry,))
         )
         terms = [((Word(a),), 1), ((Word(b),), -1 if inverted else 1), ((Word(carry),), 1)]
-        terms.append(((), inverted * ((1 << width) - 1)))
-        bits = write_sum(out, "sum", collect([word_term(*term) for term in terms], width + 1), width + 1)
+        ones = word_term((), inverted * ((1 << width) - 1))
+        bits = write_sum(
+            out, "sum", collect([*(word_term(*term) for term in terms), ones], width + 1), width + 1
+        )
         names: dict[int, Formula] = dict(enumerate(bits, SUM))
         if max(leaves(self.results)) >= DISTANCE:
             names.update(enumerate(negate(out, bits[:-1], not_(bits[-1])), DISTANCE))
@@ -186,7 +188,9 @@ class _Trial:
         outputs = self.match(known)
         local: dict[int, Formula] = {**self.frame.local}
         wanted = tuple(known[self.seen[net]] for bits in outputs for net in bits)
-        shape = Adder(renamed(a, local), renamed(b, local), *renamed((carry,), local), renamed(wanted, local))
+        shape = Adder(
+            renamed(a, local), renamed(b, local), renamed((carry,), local)[0], renamed(wanted, local)
+        )
         gain = 0.3 if max(leaves(wanted), default=0) >= DISTANCE else 0.25
         return place(self.survey, shape, self.frame, outputs, gain) if self.by_hand(outputs) else []
 

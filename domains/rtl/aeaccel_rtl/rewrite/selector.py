@@ -119,7 +119,7 @@ class Selector:
         active = sorted((mask & -mask, mask, bits) for bits, mask in arms.items() if set(bits) != {idle})
         # An arm that is all ones, or all zeros in the dual, overrides the others where it holds.
         rest = care & ~union(mask for _, mask, bits in active if set(bits) == {idle ^ 1})
-        selects = [self.when("select", m, (rest if m & rest else care) & ~m) for _, m, _ in active]
+        selects = [self.when(f"{stem}_select", m, (rest if m & rest else care) & ~m) for _, m, _ in active]
         if len(arms) == len(active) == 2 and rest == care:
             selects[0] = not_(selects[1])
         value = []

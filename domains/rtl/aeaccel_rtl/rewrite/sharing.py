@@ -200,7 +200,7 @@ class _Build:
 
     def products(self, jobs: Jobs) -> list[tuple[tuple[Word, ...], int]]:
         """An arm that lacks a product makes one factor zero."""
-        terms = []
+        terms: list[tuple[tuple[Word, ...], int]] = []
         for sign in 1, -1:
             items = {at: [o for o, s in job.terms if len(o) == 2 and s == sign] for at, job in jobs.items()}
             for slot in self.seat("product", items, lambda x, y: len({*x} & {*y})):

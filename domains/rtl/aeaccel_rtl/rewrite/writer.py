@@ -32,6 +32,7 @@ class Writer:
         self._genes, self._draft = genes, draft
         self._wires = dict(inputs)
         self._places = {net: (name, at) for name, bits in inputs.items() for at, net in enumerate(bits)}
+        self._scalars: set[str] = set()
         self._known: dict[Gate, int] = {}
 
     def pick(self, gene: str, options: Sequence[T], usual: T | None = None) -> T:
@@ -67,7 +68,7 @@ class Writer:
     def bit(self, stem: str, value: Formula) -> int:
         return self.wire(stem, [value])[0]
 
-    def declare(self, stem: str, width: int, text: str = "") -> Bits:
+    def declare(self, stem: str, width: int, text: str = "", vector: bool = False) -> Bits:
         if not width:
             return ()
         name, count = PREFIX + stem, 1
@@ -77,15 +78,19 @@ class Writer:
         start = len(self._places) + 2
         self._wires[name] = bits = tuple(range(start, start + width))
         self._places |= {net: (name, at) for at, net in enumerate(bits)}
-        self.statement(f"wire [{width - 1}:0] {name}{f' = {text}' if text else ''};")
+        if width == 1 and not vector:
+            self._scalars.add(name)
+        span = "" if name in self._scalars else f"[{width - 1}:0] "
+        self.statement(f"wire {span}{name}{f' = {text}' if text else ''};")
         return bits
 
     def total(self, stem: str, terms: Terms, width: int) -> Bits:
         """A sum of products, in the structure that the genes hold for it."""
-        result = self.declare(stem, width)
+        result = self.declare(stem, width, vector=True)
         name = self._places[result[0]][0]
         read = (self._places[net][0] for words in terms for w in words for net in w.bits if net > ONE)
-        problem = arithmetic.Problem(terms, width, {port: self._wires[port] for port in read})
+        ports = {self._indexable(port): self._wires[port] for port in dict.fromkeys(read)}
+        problem = arithmetic.Problem(terms, width, ports)
         shapes = [([(len(w.bits), w.signed) for w in words], factor) for words, factor in terms.items()]
         key = f"{stem} {digest((shapes, width))[:6]}"
         genes = self._genes["sums"].get(key)
@@ -97,6 +102,11 @@ class Writer:
             self.lines += arithmetic.build(problem, genes, name, f"{name}__")
             self.notes.append(arithmetic.describe(problem, genes))
         return result
+
+    def _indexable(self, name: str) -> str:
+        if name not in self._scalars:
+            return name
+        return self._places[self.declare(f"{name.removeprefix(PREFIX)}_word", 1, name, vector=True)[0]][0]
 
     def text(self, value: Sequence[Formula]) -> str:
         """An expression of exactly this many bits."""
