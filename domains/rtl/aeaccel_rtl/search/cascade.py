@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from aeaccel import Candidate, CandidateError, Evaluation, Outcome, Program, Task
-from aeaccel_rtl.admit import Original
+from aeaccel_rtl.admit import Original, gates
 from aeaccel_rtl.confined import Tools
 from aeaccel_rtl.elaborate import Circuit
 from aeaccel_rtl.proof import Prover
@@ -21,6 +21,8 @@ SHIPPED = "files"
 _NEEDS_A_FRONT_END = ARITHMETIC | {"$lt", "$le", "$gt", "$ge", "$div", "$mod"}
 _VERILATOR_STEP = 0.95
 """Verilator is slow to build, so an elite gets it only once it costs this share of the last one that did."""
+_FEW_GATES = 400
+"""Up to here mapping is cheap, and no script is a safe guess, so each candidate gets several."""
 _REMEMBERED = 8
 
 
@@ -108,7 +110,9 @@ class Cascade:
         """With its parent's ABC script. A new elite then tries the others, and is simulated."""
         parent, cost = candidate.parent_artifacts, self.flow.goal.cost
         first = self.flow.first_recipes()
-        scripts = [r.script for r in first] if parent.get("original", True) else [parent["script"]]
+        scripts = [] if parent.get("original", True) else [parent["script"]]
+        if not scripts or gates(circuit.netlist) <= _FEW_GATES:
+            scripts = list(dict.fromkeys([*scripts, *(recipe.script for recipe in first)]))
         operators = any(cell.type in _NEEDS_A_FRONT_END for cell in circuit.netlist.cells)
         base = self.baseline[0].recipe if operators else first[0]
 

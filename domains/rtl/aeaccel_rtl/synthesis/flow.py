@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from aeaccel_rtl.synthesis.check import Doubt
 
 _FIRST = {
-    "area": ("area-light", "area"),
-    "power": ("area-light", "area"),
-    "adp": ("balanced-light", "balanced"),
+    "area": ("area-light", "area", "area-flow"),
+    "power": ("area-light", "area", "area-flow"),
+    "adp": ("balanced-light", "balanced-map"),
     "delay": ("delay-deep", "delay-map"),
 }
 
@@ -49,7 +49,7 @@ class Flow:
         return Figures.of(confined(tools, measure_one, self._job(circuit), recipe, order), recipe, order)
 
     def first_recipes(self) -> list[Recipe]:
-        """The best two for logic whose structure is written out, the likelier first."""
+        """The best few for logic whose structure is written out, the likeliest first."""
         scripts = _FIRST[self.goal.objective]
         if self.goal.max_delay and self.goal.objective != "delay":
             scripts = ("balanced", "delay-deep")

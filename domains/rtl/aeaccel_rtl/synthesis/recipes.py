@@ -45,6 +45,7 @@ SCRIPTS = {
     "area-deep": f"strash; dc2; {_AREA}; {_AREA}; phase_map",
     "area": f"{_AREA}; {_AREA}; phase_map",
     "area-light": "strash; amap -m -F 4; phase_map",
+    "area-flow": f"{_GET}; &nf -R 10000; &put; phase_map",
     "compact": f"{_AREA}; {_AREA}; {_SIZE}",
     "balanced-light": "strash; amap -m -F 4; phase_map; topo; buffer -p -N 10; upsize; dnsize",
     "balanced": f"{_GET}; &dsdb; &st; &put; {_AREA}; {_SIZE}",

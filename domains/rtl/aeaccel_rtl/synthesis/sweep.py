@@ -33,8 +33,8 @@ _FRONT_SECONDS = 300
 _ADDING = {f"${name}" for name in "add sub neg mul lt le gt ge div mod divfloor modfloor pow".split()}  # noqa: SIM905
 
 _SUITED = {
-    "area": ("area", "area-deep", "area-light", "compact"),
-    "power": ("area", "area-deep", "area-light", "compact"),
+    "area": ("area", "area-deep", "area-light", "area-flow", "compact"),
+    "power": ("area", "area-deep", "area-light", "area-flow", "compact"),
     "adp": ("balanced", "delay", "compact", "balanced-map", "balanced-light"),
     "delay": ("delay-deep", "delay-map", "delay-flat", "delay"),
 }
