@@ -103,7 +103,7 @@ class Placed:
         ports = list(zip(self.names, (*self.inputs, *self.outputs), strict=True))
         about = "; ".join(dict.fromkeys([self.shape.about, *out.notes]))
         count = len(self.inputs)
-        return Patch(self.shape.kind, about, dict(ports[:count]), dict(ports[count:]), out.lines)
+        return Patch(self.shape.kind, about, dict(ports[:count]), dict(ports[count:]), out.body(self.names))
 
     def _write(self, genes: Genes, draft: bool = False) -> Writer:
         frame = Frame(self.inputs)

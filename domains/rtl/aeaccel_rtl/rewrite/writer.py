@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -51,6 +52,13 @@ class Writer:
     @property
     def start(self) -> int:
         return int(self._genes["start"])
+
+    def body(self, ports: Sequence[str]) -> list[str]:
+        """The lines. A lone sum's names need no prefix, unless a port has one of them."""
+        own = re.compile(rf"\b({PREFIX}\w+?__)(\w+)")
+        if len({prefix for line in self.lines for prefix, _ in own.findall(line)}) != 1:
+            return self.lines
+        return [own.sub(lambda name: name[0] if name[2] in ports else name[2], line) for line in self.lines]
 
     def comment(self, text: str) -> None:
         self.lines.append(f"// {text}")
