@@ -19,14 +19,14 @@ def first(problem: Problem, objective: Objective) -> list[Genes]:
     if any(key and len(signed_digits(factor, problem.width)) > 1 for key, factor in products.items()):
         rows.insert(int(objective in ("adp", "delay")), {**rows[0], "share": True})
     adders = _adders(problem, objective, bool(operands))
-    pairs = [(row, adders[0]) for row in rows] + [(row, adder) for row in rows[:2] for adder in adders[1:]]
+    pairs = [(row, adder) for adder in adders for row in rows]
     pairs.sort(key=lambda pair: rows.index(pair[0]) + adders.index(pair[1]) / 2)
     return [{**adder, **row} for row, adder in pairs]
 
 
 def _rows(objective: Objective, signed: bool) -> list[Genes]:
     if objective == "delay":
-        return [{}, {"selector": "one_hot"}]
+        return [{"selector": "one_hot", "fold": 2}, {}, {"selector": "xor_first", "fold": 2}]
     if objective == "adp":
         return [{"selector": "xor_first"}, {}]
     # Digits up to two leave a signed operand's last row with five choices all the same.
@@ -36,14 +36,9 @@ def _rows(objective: Objective, signed: bool) -> list[Genes]:
 
 def _adders(problem: Problem, objective: Objective, multiplies: bool) -> list[Genes]:
     if objective == "delay":
-        fast = {
-            "full_adder": "majority",
-            "propagate": "ling",
-            "upper": "prefix",
-            "price": 0.02,
-            "row_time": 2.0,
-        }
-        return [fast, {**fast, "full_adder": "mux", "upper": "select", "upper_price": 0.01, "load": 0.06}]
+        fast = {"full_adder": "majority", "propagate": "ling", "select": 5, "row_time": 2.0, "node_time": 0.8}
+        selected = {**fast, "upper": "select", "price": 0.03, "upper_price": 0.01, "load": 0.06}
+        return [{**fast, "upper": "prefix", "price": 0.015}, selected]
     if objective == "adp":
         price = round(_DEPTH_PER_NODE / problem.size, 4)
         compact = {"pairing": 0.5, "upper": "up_down", "tail": 3.0, "price": price, "upper_price": price / 2}
