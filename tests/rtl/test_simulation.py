@@ -215,3 +215,15 @@ def test_a_users_bench_gets_its_helpers_and_the_parameters_defines_and_includes(
 def test_a_bench_that_fails_or_runs_nothing_is_a_failure(tools, simulators, icarus, files, cause):
     with pytest.raises(CandidateError, match=cause):
         run_bench(tools, simulators, design(ADDER), files, icarus)
+
+
+def test_unpacked_array_ports_are_laid_out_as_in_the_netlist(tools, beside, icarus):
+    text = """module m(input signed [3:0] a [3], input [1:0] b [2:1], output [4:0] y [2]);
+      assign y[0] = a[0] + a[2];
+      assign y[1] = a[1] ^ {b[2], 1'b0, b[1]};
+    endmodule"""
+    check = beside(text).check
+    check(tools, design(text), icarus)
+    check(tools, design(text), icarus, mapped(tools, design(text)))
+    with pytest.raises(CandidateError, match="should be"):
+        check(tools, design(text.replace("a[2];", "a[1];")), icarus)

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aeaccel import CandidateError, InputError
-from aeaccel_rtl.confined import Tools
+from aeaccel_rtl.confined import Tools, confined
 from aeaccel_rtl.design import Design
 from aeaccel_rtl.elaborate import Circuit
 from aeaccel_rtl.intent import Intent
 from aeaccel_rtl.netlist import LOGIC, ONE
+from aeaccel_rtl.simulation.arrays import Arrays, array_ports
 from aeaccel_rtl.simulation.assumptions import Assumptions
 from aeaccel_rtl.simulation.drivers import failed
 from aeaccel_rtl.simulation.harness import Harness, Trace
@@ -62,6 +63,7 @@ class Cosimulation:
         self._cell_models, self._seconds = cell_models, seconds
         self._roles = find_roles(reference.netlist, intent)
         self._stimulus: Stimulus | None = None
+        self._arrays: Arrays = {}
         self._expected: dict[str, _Expected] = {}
         self._left_out = dict(simulators.missing)
 
@@ -81,7 +83,8 @@ class Cosimulation:
             design = Design(files, tuple(files), design.top)
             expected, power_up = self._expected[simulator].netlist, power_up[:1]
         try:
-            got = self._harness.trace(tools, design, simulator, power_up, self._seconds)
+            arrays = self._arrays if netlist is None else {}
+            got = self._harness.trace(tools, design, arrays, simulator, power_up, self._seconds)
             self._compare(expected, got, power_up)
         except CandidateError as error:
             what = f"{self.simulators.names[simulator]}, on the {'source' if netlist is None else 'netlist'}"
@@ -121,7 +124,9 @@ class Cosimulation:
         guided = simulator != ICARUS and not self._obstacle(tools, ICARUS, False)
         power_up = self._power_up(simulator)
         both = "0" if guided else "01" if power_up or simulator != ICARUS else ""
-        trace = self._harness.trace(tools, self._reference.design, simulator, both, self._seconds)
+        trace = self._harness.trace(
+            tools, self._reference.design, self._arrays, simulator, both, self._seconds
+        )
         known = np.isin(trace, list(b"01")) & counts[:, None]
         settled = known[:1] & (trace[:1] == trace[-1:])
         if guided:
@@ -145,6 +150,7 @@ class Cosimulation:
         if boxes := sorted({cell.type for cell in netlist.cells if not cell.type.startswith("$")}):
             raise failed(f"there is no model of the black box {boxes[0]}")
         if not self._stimulus:
+            self._arrays = confined(tools, array_ports, self._reference.design)
             assume = self._intent.assume
             assumptions = Assumptions(tools, self._reference, assume) if assume else None
             self._stimulus = Stimulus(netlist, self._roles, self._intent.reset_cycles, assumptions)

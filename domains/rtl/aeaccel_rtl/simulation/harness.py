@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from aeaccel_rtl.confined import Tools, confined
 from aeaccel_rtl.design import Design
 from aeaccel_rtl.netlist import Netlist
+from aeaccel_rtl.simulation.arrays import Arrays, array_wire
 from aeaccel_rtl.simulation.drivers import build, failed, run_tests
 from aeaccel_rtl.simulation.simulators import ICARUS, Simulators
 from aeaccel_rtl.simulation.stimulus import Stimulus, fields
@@ -30,7 +31,9 @@ class Harness:
         self.outputs = fields(ports.outputs)
         self._width = sum(map(len, self.outputs.values()))
 
-    def trace(self, tools: Tools, design: Design, simulator: str, power_up: str, seconds: float) -> Trace:
+    def trace(
+        self, tools: Tools, design: Design, arrays: Arrays, simulator: str, power_up: str, seconds: float
+    ) -> Trace:
         """Once for each digit of `power_up`, which registers with no initial value then start from.
 
         With no digit it runs once, and they start from x. Icarus runs a copy of the design for each digit,
@@ -41,7 +44,7 @@ class Harness:
         if simulator == ICARUS and power_up:
             runs, copies = [[f"+power_up={power_up}"]], power_up
         files = {
-            f"{_TOP}.v": self._text(design, copies),
+            f"{_TOP}.v": self._text(design, arrays, copies),
             _PLAYER: Path(__file__).with_name("player.py").read_text(),
             _STIMULUS: self._stimulus,
         }
@@ -56,16 +59,25 @@ class Harness:
         rows = characters.reshape(len(runs), self._steps, -1)[..., ::-1]  # The lowest bit first.
         return np.concatenate(np.split(rows, len(copies), axis=2))
 
-    def _text(self, design: Design, copies: str) -> str:
-        def pins(bus: str, places: Mapping[str, range], base: int) -> list[str]:
-            return [f".\\{name} ({bus}[{base + at.start} +: {len(at)}])" for name, at in places.items()]
+    def _text(self, design: Design, arrays: Arrays, copies: str) -> str:
+        lines: list[str] = []
+
+        def pins(bus: str, places: Mapping[str, range], base: int) -> Iterator[str]:
+            for name, at in places.items():
+                wire = f"{bus}[{base + at.start} +: {len(at)}]"
+                if name in arrays:
+                    wire, bits = f"array_{len(lines)}", range(base + at.start, base + at.stop)
+                    lines.extend(array_wire(wire, arrays[name], bus, bits, name in self.outputs))
+                yield f".\\{name} ({wire})"
 
         overrides = ", ".join(f".{name}({value})" for name, value in design.parameters.items())
         module = f"\\{design.top} #({overrides})" if overrides else f"\\{design.top}"
-        instances = []
         for index, digit in enumerate(copies):
-            connections = pins("inputs", self._inputs, 0) + pins("outputs", self.outputs, index * self._width)
-            instances.append(f"    {module} from_{digit} ({', '.join(connections)});")
+            connections = [
+                *pins("inputs", self._inputs, 0),
+                *pins("outputs", self.outputs, index * self._width),
+            ]
+            lines.append(f"{module} from_{digit} ({', '.join(connections)});")
         template = Path(__file__).with_name("harness.v").read_text()
         return template.format(
             input_bits=sum(map(len, self._inputs.values())),
@@ -73,7 +85,7 @@ class Harness:
             steps=self._steps,
             stimulus=_STIMULUS,
             trace=_TRACE,
-            instances="\n".join(instances),
+            instances="\n".join(f"    {line}" for line in lines),
         )
 
 
