@@ -13,6 +13,7 @@ from aeaccel_rtl.aig import Aig
 from aeaccel_rtl.blast import Blaster
 from aeaccel_rtl.elaborate import elaborate
 from aeaccel_rtl.netlist import LOGIC, Cell, extend
+from aeaccel_rtl.rewrite.find import find_sites
 from aeaccel_rtl.rewrite.site import Patch
 from aeaccel_rtl.source import read_layout
 
@@ -217,3 +218,28 @@ def test_random_cells_of_every_type_are_written_faithfully(tools, seed):
     layout = read_layout(tools, replace(circuit, netlist=netlist))
     shipped = layout.ship(tools, layout.splice([patch(cells[0])]))
     assert truth_table(elaborate(tools, shipped).netlist) == truth_table(netlist)
+
+
+def test_a_fused_adder_tree_leaves_no_dead_nodes(tools):
+    text = """module m(input [11:0] a, b, output [7:0] y);
+      wire [7:0] node [0:6];
+      for (genvar i = 0; i < 4; i++) assign node[3 + i] = a[3 * i +: 3] * b[3 * i +: 3];
+      for (genvar i = 0; i < 3; i++) assign node[i] = node[2 * i + 1] + node[2 * i + 2];
+      assign y = node[0];
+    endmodule"""
+    case = Case(tools, design(text))
+    site = find_sites(case.circuit.netlist, case.layout.replaceable)[0]
+    patches = [site.build(site.first("adp")[0])]
+    assert "node" not in spliced(case, patches)
+    assert case.verdict(case.ship(patches)) == "proved"
+
+
+def test_registers_with_one_asynchronous_reset_stay_in_one_process(tools):
+    text = """module m(input clk, rst_n, go, input [3:0] a, output reg [7:0] y, output reg [3:0] b, k);
+      always @(posedge clk or negedge rst_n)
+        if (!rst_n) begin y <= 1; b <= 2; k <= 3; end
+        else begin if (go) b <= a; y <= a * b; end
+    endmodule"""
+    case = Case(tools, design(text))
+    assert spliced(case, case.patches()).count("always") == 1
+    assert case.verdict(case.ship(case.patches())) == "proved"

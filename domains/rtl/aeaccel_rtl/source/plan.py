@@ -11,6 +11,7 @@ from aeaccel_rtl.source.cells import READ, WRITE, as_case, is_test, narrowed, re
 from aeaccel_rtl.source.items import Item
 from aeaccel_rtl.source.lexing import names
 from aeaccel_rtl.source.module import Group, Module
+from aeaccel_rtl.sums import ARITHMETIC
 
 
 class Plan:
@@ -59,6 +60,23 @@ class Plan:
                 return net
             net = inner
         return net if net == ONE or self.module.defined(net) else ZERO
+
+    def wasteful(self) -> frozenset[Group]:
+        """The kept items that read a signal, such as an adder tree's array, whose other parts may be dead."""
+        module, written = self.module, self.sums()
+        partial = {
+            name
+            for name in self.wanted.difference(module.ports)
+            if module.writers.get(name) in self.rewritten
+            and not self.patched.keys().isdisjoint(module.bits[name])
+            and not written.isdisjoint(module.bits[name])
+        }
+        kept = {module.group_of.get(item) for item in self.kept} - self.rewritten - set(module.idle)
+        return frozenset(g for g in kept if g and not g.fixed and not partial.isdisjoint(g.mentions))
+
+    def sums(self) -> set[int]:
+        """The outputs of the arithmetic that is written again."""
+        return {net for cell in self._columns if cell.type in ARITHMETIC for net in cell.y}
 
     def _keep(self, group: Group) -> None:
         if group.items[0] not in self.kept or group.items[0].kind == "signal":
@@ -174,4 +192,9 @@ def make_plan(
     """Its `hidden` is empty unless a patch reads state inside an item that has to stay."""
     plan = Plan(module, text, patches, set(forced))
     opened = {group for group in plan.hidden if group and not group.fixed and group not in module.idle}
-    return make_plan(module, text, patches, forced | opened) if opened else plan
+    if opened:
+        return make_plan(module, text, patches, forced | opened)
+    if readers := plan.wasteful():
+        lean = make_plan(module, text, patches, forced | readers)
+        return lean if not lean.hidden and plan.sums() - lean.sums() else plan
+    return plan

@@ -105,23 +105,28 @@ class State:
     def processes(self) -> list[str]:
         """Registers with the same edges share one."""
         bodies: dict[str, list[list[str]]] = defaultdict(list)
+        resets: dict[tuple[str, str], tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
         for cell in self._registers:
             events, body = self._edge(cell, "CLK"), self._next(result(cell), cell.inputs["D"])
             if "EN" in cell.inputs:
                 body = _conditional(self._active(cell, "EN"), body, [])
             if "ALOAD" in cell.inputs:
                 events += f" or {self._edge(cell, 'ALOAD')}"
-                load = [self._store(result(cell), cell.inputs["AD"])]
-                bodies[f"{events}\0{cell.name}"].append(_conditional(self._active(cell, "ALOAD"), load, body))
+                loads, others = resets[events, self._active(cell, "ALOAD")]
+                loads.append(self._store(result(cell), cell.inputs["AD"]))
+                others += body
             else:
                 bodies[events].append(body or [self._store(result(cell), result(cell))])
         for cell in self._memories:
             if cell.type == WRITE:
                 bodies[self._edge(cell, "WR_CLK")].extend(self._writes(cell))
+        for (events, active), (loads, others) in resets.items():
+            rest = ["else begin", *(f"  {line}" for line in others), "end"] if others else []
+            bodies[events].append([*_conditional(active, loads, []), *rest])
         lines = list(self._initial)
         for events, statements in bodies.items():
             body = [f"  {line}" for statement in statements for line in statement]
-            lines += [f"always @({events.partition(chr(0))[0]}) begin", *body, "end"]
+            lines += [f"always @({events}) begin", *body, "end"]
         return lines
 
     def _edge(self, cell: Cell, pin: str) -> str:
