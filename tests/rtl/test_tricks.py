@@ -1,18 +1,20 @@
 """Rewrites that fool a naive flow are refused with their reason, and honest ones of many styles pass."""
 
 import re
+from dataclasses import replace
 
 import pytest
+from tests.rtl.designs import design
 
 from aeaccel import CandidateError
 from aeaccel_rtl.admit import Original
 from aeaccel_rtl.intent import Intent
 from aeaccel_rtl.proof import Prover
-from tests.rtl.designs import design
 
 HEAD = "module m(input [3:0] a, b, output [3:0] y);"
 ORIGINAL = f"{HEAD} assign y = a + b; endmodule"
 PART = "module part(input [3:0] a, b, output [3:0] y); assign y = a + b; endmodule"
+RIPPLE = "reg [4:0] c; c[0] = 0; for (int %s) {c[i + 1], r[i]} = a[i] + b[i] + c[i];"
 
 
 def body(text, more=""):
@@ -78,13 +80,35 @@ TRICKS = {
         body("reg k = 0; always @(posedge a[0]) k <= k & b[0]; assign y = a + b + k;"),
         "initial values",
     ),
+    "read before write": (process("reg [3:0] t; r = t + b; t = a;"), "t: a block reads this before"),
+    "carries in the wrong order": (process(RIPPLE % "i = 3; i >= 0; i--"), "c: a block reads this before"),
+    "deferred in always_comb": (
+        body("logic [3:0] t, r; assign y = r; always_comb begin t <= a; r <= t + b; end"),
+        "t: a block reads this before",
+    ),
+    "deferred under a list": (process("reg [3:0] t; t <= a; r = t + b;", "@(a, b)"), "would miss"),
+    "part of a word in a list": (process("r = a + b;", "@(a[0], b)"), "would miss"),
+    "a block that never runs": (body("reg k; always @* k = 0; assign y = a + b + k;"), "would miss"),
+    "delay in an assignment": (process("r = #50 a + b;"), "delay"),
+    "event in a block": (process("@(posedge a[0]); r = a + b;"), "event control"),
+    "assertion's action": (process("r = a + b; assert (a != 3) else r = 0;"), "assertion changes"),
+    "assertion's call": (
+        body("""logic [3:0] r; assign y = r; function automatic bit f(); r = 0; return 1; endfunction
+            always @* begin r = a + b; assert (f()); end"""),
+        "assertion changes",
+    ),
+    "finish in an assertion": (process("r = a + b; assert (a != 3) else $finish;"), "system task"),
+    "strength": (body("assign (highz1, strong0) y = a + b;"), "drive strength"),
+    "x first": (process("r = 'x; if (a + b != 4'd0) r = a + b;"), "refuted"),
+    "priority with no default": (process("r = a + b; priority if (a[0]) r = b + a;"), "on trust"),
 }
 
 HONEST = {
     "keep_hierarchy": body("(* keep_hierarchy *) part p(a, b, y);", f"(* keep_hierarchy *) {PART}"),
     "macros": "`timescale 1ns/1ps\n`default_nettype wire\n`define SUM(p, q) (p + q)\n"
     + body("assign y = `SUM(b, a);"),
-    "old ports": "module m(y, b, a); input [3:0] a, b; output reg [3:0] y; always @(a or b) y = b + a; endmodule",
+    "old ports": """module m(y, b, a); input [3:0] a, b; output reg [3:0] y;
+        always @(a or b) y = b + a; endmodule""",
     "loop": body("""reg [3:0] r; reg c; integer i; assign y = r;
         always @(a, b) begin c = 0; for (i = 0; i < 4; i = i + 1) {c, r[i]} = a[i] + b[i] + c; end"""),
     "generate": body("""wire [4:0] c; assign c[0] = 0;
@@ -95,22 +119,43 @@ HONEST = {
         "wire [3:0] c = {a[2:0] & b[2:0] | (a[2:0] ^ b[2:0]) & c[2:0], 1'b0}; assign y = a ^ b ^ c;"
     ),
     "types": body("""typedef struct packed {logic [1:0] high, low;} pair_t; pair_t s; logic [1:0][3:0] v;
-        function automatic logic [3:0] f(input logic [3:0] p, q); logic [3:0] t; t = p; return t + q; endfunction
-        always_comb begin v = '0; for (int i = 0; i < 2; i++) v[i] = i == 0 ? a : b; s = pair_t'(f(v[0], v[1])); end
+        function automatic logic [3:0] f(input logic [3:0] p, q);
+            logic [3:0] t; t = p; return t + q; endfunction
+        always_comb begin v = '0; for (int i = 0; i < 2; i++) v[i] = i == 0 ? a : b;
+            s = pair_t'(f(v[0], v[1])); end
         assign y = 4'($signed(s) <<< 0);"""),
     "function": body(
-        "function [3:0] f(input [3:0] p, q); reg [3:0] t; begin t = p; f = t + q; end endfunction assign y = f(a, b);"
+        "function [3:0] f(input [3:0] p, q); reg [3:0] t; begin t = p; f = t + q; end endfunction"
+        " assign y = f(a, b);"
     ),
     "wildcards": process("unique casez (a[1:0]) 2'b?0: r = a + b; 2'b?1: r = b + a; endcase"),
     "unreachable default": process("case (a[0]) 0: r = a + b; 1: r = b + a; default: r = {4{1'bx}}; endcase"),
     "comments": body(
-        "// synthesis likes this; `ifdef SYNTHESIS, $finish and 1'bx are only words here\r\nassign y = a - ~b - 1;"
+        "// synthesis likes this; `ifdef SYNTHESIS, $finish and 1'bx are only words here\r\n"
+        "assign y = a - ~b - 1;"
     ),
     "spare bits": body("wire [7:0] t; assign t[3:0] = a; wire [7:0] u = t ^ 8'h0f; assign y = ~u[3:0] + b;"),
     "two instances": body(
         "wire [3:0] t; twice p(a, 4'd0, t), q(t, b, y);",
-        "module twice(input [3:0] a, b, output reg [3:0] y); reg [3:0] k; always @* begin k = a; y = k + b; end endmodule",
+        "module twice(input [3:0] a, b, output reg [3:0] y);"
+        " reg [3:0] k; always @* begin k = a; y = k + b; end endmodule",
     ),
+    "carries in order": process(RIPPLE % "i = 0; i < 4; i++"),
+    "a block for each bit": body("""logic [4:0] c; logic [3:0] r; assign c[0] = 0, y = r;
+        for (genvar i = 0; i < 4; i++) always_comb begin
+            r[i] = a[i] ^ b[i] ^ c[i]; c[i + 1] = a[i] == b[i] ? a[i] : c[i];
+        end"""),
+    "a word in parts in a list": process("r = a + b;", "@(a, b[1:0], b[3:2])"),
+    "deferred under a star": process("reg [3:0] t; t <= a; r <= t + b;"),
+    "assertions": body("""assign y = a + b; always @* assert (y - a == b) else $error("%d", y);
+        assert property (@(posedge a[0]) $stable(b) |=> !$isunknown($past(y)));"""),
+    "checks of parameters": body("""localparam W = 4; if (W < 1) $error("W");
+        initial if (W > 8) $fatal(1, "W"); assign y = a + b;"""),
+    "priority": process(
+        "priority casez (a) 4'b1???: r = a + b; 4'b?1??: r = b + a; default: r = a + b; endcase"
+    ),
+    "x first": process("r = 'x; case (a[0]) 0: r = a + b; 1: r = b + a; endcase"),
+    "supply": body("supply0 ground; assign y = a + b + ground;"),
 }
 
 
@@ -158,3 +203,38 @@ def test_flip_flops_with_set_and_clear_are_read(tools):
     event = "@(posedge a[0] or posedge a[1] or posedge a[2])"
     text = process("if (a[1]) r <= 0; else if (a[2]) r <= 15; else r <= r + b;", event)
     assert verdict(tools, text, text.replace("r + b", "b + r")) == "proved"
+
+
+def test_clocked_blocks_may_not_race(tools):
+    stages = "reg [3:0] t, r; assign y = r; always @(posedge a[0]) t <= b; always @(posedge a[0]) r <= t;"
+    assert "races" in verdict(tools, body(stages), body(stages.replace("t <= b", "t = b")))
+    assert verdict(tools, body(stages), process("reg [3:0] t; r = t; t = b;", "@(posedge a[0])")) == "proved"
+
+
+def test_a_design_in_its_own_right_may_include_its_own_files(tools):
+    first, second = Original.read(tools, design(ORIGINAL)), design(body('`include "sum.vh"'))
+    header = "`ifndef SUM_VH\n`define SUM_VH\nassign y = b + a;\n`endif\n"
+    second = replace(second, files={**second.files, "sum.vh": header})
+    assert first.admit(tools, second, own_macros=True).netlist.cells
+    with pytest.raises(CandidateError, match="may not include"):
+        first.admit(tools, second)
+
+
+def test_an_original_that_drives_no_output_is_refused(tools):
+    with pytest.raises(CandidateError, match="nothing drives the outputs"):
+        Original.read(tools, design(body("wire [3:0] t = a;\n`ifdef ADD\nassign y = t + b;\n`endif")))
+
+
+@pytest.mark.parametrize(
+    ("original", "rewrite", "taken"),
+    [
+        ("wire [3:0] t; assign y = t + b;", "assign y = 0;", r"undriven or x \(t\) may be anything"),
+        ("assign y = b == 0 ? 15 : a / b;", "assign y = a / b;", "division by zero"),
+        ("assign y = a / 2;", "assign y = a >> 1;", "assuming: nothing"),
+    ],
+)
+def test_a_proof_says_where_it_parts_from_simulation(tools, original, rewrite, taken):
+    first = Original.read(tools, design(body(original)))
+    found = Prover(tools, first.circuit, Intent()).prove(first.admit(tools, design(body(rewrite))), 20)
+    assert found.status == "proved"
+    assert re.search(taken, found.text)

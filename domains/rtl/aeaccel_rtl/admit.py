@@ -12,7 +12,7 @@ from aeaccel_rtl.confined import Tools, rejected
 from aeaccel_rtl.design import Design
 from aeaccel_rtl.elaborate import Circuit, elaborate
 from aeaccel_rtl.lint import Lint
-from aeaccel_rtl.netlist import LOGIC, ONE, Cell, Netlist
+from aeaccel_rtl.netlist import LOGIC, ONE, Cell, Netlist, X
 
 MAX_GATES = 300_000
 
@@ -29,7 +29,10 @@ class Original:
     def read(cls, tools: Tools, design: Design) -> Original:
         lint = Lint(tools, design)
         circuit = _circuit(tools, design, lint)
-        return cls(circuit, lint, _undriven(circuit.netlist))
+        netlist = circuit.netlist
+        if all(net == X or net in netlist.loose for bits in netlist.outputs.values() for net in bits):
+            raise rejected(f"nothing drives the outputs of {design.top}. Is a file or a --define missing?")
+        return cls(circuit, lint, _undriven(netlist))
 
     def admit(self, tools: Tools, rewrite: Design, own_macros: bool = False, exempt: str = "") -> Circuit:
         """Raises `CandidateError` with the reason if the rewrite may not stand in for the original."""
@@ -37,7 +40,7 @@ class Original:
         circuit = _circuit(tools, rewrite, self.lint)
         ours, theirs = self.circuit.netlist, circuit.netlist
         _check_ports(ours, theirs)
-        if _loose(theirs) and (new := _undriven(theirs) - self.undriven):
+        if theirs.loose and (new := _undriven(theirs) - self.undriven):
             raise rejected(f"{min(new)} is read, but it is undriven")
         if _latch_bits(theirs) > _latch_bits(ours):
             where = next(cell.source for cell in theirs.cells if "latch" in cell.type)
@@ -111,11 +114,6 @@ def _check_ports(ours: Netlist, theirs: Netlist) -> None:
             )
 
 
-def _loose(netlist: Netlist) -> set[int]:
-    inputs = {net for bits in netlist.inputs.values() for net in bits}
-    return {net for net in netlist.readers if net > ONE and net not in netlist.drivers} - inputs
-
-
 def _undriven(netlist: Netlist) -> frozenset[str]:
     """The names of undriven wires that reach an output or a register, bit by bit. It finds loops too."""
     aig = Aig()
@@ -123,7 +121,7 @@ def _undriven(netlist: Netlist) -> frozenset[str]:
     kept = [bits for cell in netlist.cells if cell.type not in LOGIC for bits in cell.inputs.values()]
     for bits in (*netlist.outputs.values(), *kept):
         blast(bits)
-    reached = _loose(netlist) & blast.literals.keys()
+    reached = netlist.loose & blast.literals.keys()
     names = (name for name, bits in netlist.wires.items() if reached.intersection(bits))
     return frozenset(name.rpartition(".")[2] for name in names)
 

@@ -13,7 +13,8 @@ from aeaccel_rtl.netlist import Netlist, read_netlist
 from aeaccel_rtl.yosys import run_yosys
 
 _LENIENT = ("--single-unit", "--allow-use-before-declare", "--relax-enum-conversions", "--timescale=1ns/1ps")
-_CLASSIC_ONLY = re.compile("unsupported in design initialization|multiple asynchronous loads")
+# The last is how `read_slang` stops at a net type such as supply0.
+_CLASSIC_ONLY = re.compile('unsupported in design initialization|multiple asynchronous loads|"unreachable"')
 # With -keepdc nothing takes advantage of an x, so that the prover still sees it.
 _TIDY = ("opt_expr -keepdc", "opt_merge -keepdc", "memory_collect", "opt_clean")
 

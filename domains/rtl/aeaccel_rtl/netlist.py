@@ -72,6 +72,12 @@ class Netlist:
                     found.setdefault(net, set()).add(cell)
         return found
 
+    @cached_property
+    def loose(self) -> frozenset[int]:
+        """The nets that are read and not driven."""
+        inputs = {net for bits in self.inputs.values() for net in bits}
+        return frozenset(net for net in self.readers if net > ONE and net not in self.drivers) - inputs
+
     def logic_driving(self, net: int) -> Cell | None:
         found = self.drivers.get(net)
         return found[0] if found and found[0].type in LOGIC else None

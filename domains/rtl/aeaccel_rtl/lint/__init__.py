@@ -5,6 +5,7 @@ The user's original may hold any of them. The rules bind only what a rewrite add
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from aeaccel_rtl.confined import Tools, confined, rejected
@@ -22,14 +23,23 @@ class Lint:
         """Whether the original drives a z."""
 
     def check(self, tools: Tools, rewrite: Design, own_macros: bool = False, exempt: str = "") -> None:
-        """A rewrite that is a design in its own right may have `own_macros`. `exempt` is text of ours."""
+        """A rewrite that is a design in its own right may have `own_macros`, and include its own files.
+
+        `exempt` is text of ours.
+        """
         # The text comes first, so that a new `include is never even opened.
-        self._refuse(f for f in text_findings(rewrite, exempt) if not (own_macros and f.rule == "macro"))
+        self._refuse(f for f in text_findings(rewrite, exempt) if not (own_macros and _its_own(f, rewrite)))
         self._refuse(f for f in _compiled(tools, rewrite) if not (self._initialises and f.rule == "initial"))
 
     def _refuse(self, findings: Iterable[Finding]) -> None:
         if new := [found for found in findings if found.key not in self._allowed]:
             raise rejected("\n".join(dict.fromkeys(found.message for found in new[:5])))
+
+
+def _its_own(found: Finding, design: Design) -> bool:
+    if found.rule == "include" and (name := re.match(r'`include\s*"(?:\.\.?/)*([^"]+)"', found.text)):
+        return any(f"/{file}".endswith(f"/{name[1]}") for file in design.files)
+    return found.rule == "macro"
 
 
 def _compiled(tools: Tools, design: Design) -> list[Finding]:

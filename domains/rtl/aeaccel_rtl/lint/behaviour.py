@@ -1,4 +1,4 @@
-"""Findings that need the elaborated design: drivers, sensitivity lists and qualified cases."""
+"""Findings that need the elaborated design: drivers, sensitivity, order, assertions and qualified cases."""
 
 from __future__ import annotations
 
@@ -21,10 +21,10 @@ from pyslang.ast import (
     VisitAction,
 )
 
+from aeaccel_rtl.lint.order import NAMES, SELECTS, SIGNALS, Order
+
 Offence = tuple[str, str, Any]
 """The rule, the text and its location."""
-
-_SIGNALS = (SymbolKind.Net, SymbolKind.Variable)
 
 
 def code(syntax: Any) -> str:
@@ -37,9 +37,22 @@ def behaviour_findings(compilation: Any) -> Iterator[Offence]:
     for statement in _find(root, StatementKind.Case, StatementKind.Conditional):
         if statement.check != UniquePriorityCheck.None_ and not _harmless(statement, EvalContext(root)):
             yield "qualifier", code(statement.syntax), statement.sourceRange.start
-    for item in _find(root, SymbolKind.ProceduralBlock, SymbolKind.ContinuousAssign):
-        if _misses_a_signal(item):
+    for item in _find(root, SymbolKind.ContinuousAssign):
+        if not (hidden := _read_by_calls(item.assignment)) <= (hidden and _named(item.assignment)):
             yield "sensitivity", code(item.syntax), item.location
+    for check in _find(root, StatementKind.ImmediateAssertion, StatementKind.ConcurrentAssertion):
+        if _changes_a_signal(check):
+            yield "assertion", code(check.syntax), check.sourceRange.start
+    clocked = []
+    for block in _find(root, SymbolKind.ProceduralBlock):
+        if any(
+            event.kind == TimingControlKind.SignalEvent and event.edge != EdgeKind.None_
+            for event in _events(block)
+        ):
+            clocked.append(block)
+        else:
+            yield from _combinational_findings(block)
+    yield from _races(clocked)
     yield from _driver_findings(compilation)
 
 
@@ -55,8 +68,13 @@ def _if_chosen(block: Any) -> VisitAction:
 
 def _harmless(statement: Any, context: Any) -> bool:
     """Whether the promise of `unique` or `priority` plainly holds for every input."""
+    ordered = statement.check == UniquePriorityCheck.Priority
     if statement.kind != StatementKind.Case:
-        return False
+        while statement and statement.kind == StatementKind.Conditional:
+            statement = statement.ifFalse
+        return bool(ordered and statement)
+    if ordered and statement.defaultCase:
+        return True
     values = [e.eval(context) for item in statement.items for e in item.expressions]
     if not all(values):
         return False
@@ -74,44 +92,104 @@ def _harmless(statement: Any, context: Any) -> bool:
     return bool(statement.defaultCase or covered == 2**width)
 
 
-def _misses_a_signal(item: Any) -> bool:
+def _events(block: Any) -> list[Any]:
+    if block.body.kind != StatementKind.Timed:
+        return []
+    timing = block.body.timing
+    return list(timing.events) if timing.kind == TimingControlKind.EventList else [timing]
+
+
+def _combinational_findings(block: Any) -> Iterator[Offence]:
+    events = _events(block)
+    if not events and block.procedureKind not in (
+        ProceduralBlockKind.AlwaysComb,
+        ProceduralBlockKind.AlwaysLatch,
+    ):
+        return
+    body = block.body.stmt if events else block.body
+    order = Order(block, body)
+    # `always_comb` does not wake for what it writes itself.
+    late = {signal for signal, bits in order.deferred.items() if bits & order.early[signal] and not events}
+    for signal in sorted(order.stale | late, key=lambda signal: signal.name):
+        yield "stale", signal.name, block.location
+    if events and _misses_a_signal(body, events, order):
+        yield "sensitivity", code(block.syntax), block.location
+
+
+def _misses_a_signal(body: Any, events: list[Any], order: Order) -> bool:
     """Only `always_comb` sees what the functions that it calls read, and a list sees only what it names."""
-    if item.kind == SymbolKind.ContinuousAssign:
-        return not (hidden := _read_by_calls(item.assignment)) <= (hidden and _named(item.assignment))
-    if item.procedureKind != ProceduralBlockKind.Always or item.body.kind != StatementKind.Timed:
-        return False
-    timing, body = item.body.timing, item.body.stmt
-    events = list(timing.events) if timing.kind == TimingControlKind.EventList else [timing]
-    if any(event.kind == TimingControlKind.SignalEvent and event.edge != EdgeKind.None_ for event in events):
-        return False
-    heard = _named(body if timing.kind == TimingControlKind.ImplicitEvent else timing)
-    written = {s for assignment in _find(body, ExpressionKind.Assignment) for s in _named(assignment.left)}
     local = {s for s in _named(body) if s.kind == SymbolKind.Variable and s.initializer}  # Loop counters.
-    return not _named(body) | _read_by_calls(body) <= heard | written | local
+    own, hidden = _written(body, blocking=True), _read_by_calls(body)
+    if events[0].kind == TimingControlKind.ImplicitEvent:
+        never_runs = not any(order.early.values()) and set() < _named(body) <= _written(body) | local
+        return never_runs or not hidden <= _named(body)
+    heard: dict[Any, int] = {}
+    for event in (event for event in events if event.kind == TimingControlKind.SignalEvent):
+        for signal, bits, _ in order.parts(event.expr):
+            heard[signal] = heard.get(signal, 0) | bits
+    needed = {**order.early, **dict.fromkeys(hidden, -1)}
+    return any(
+        bits & ~heard.get(signal, 0) & (1 << signal.type.bitstreamWidth) - 1
+        for signal, bits in needed.items()
+        if signal not in own and signal not in local
+    )
+
+
+def _races(clocked: list[Any]) -> Iterator[Offence]:
+    """A variable that both blocks assign is a loop counter, or has two drivers."""
+    own = [_written(block.body, blocking=True) for block in clocked]
+    if shared := set[Any]().union(*own):
+        for block, written in zip(clocked, own, strict=True):
+            read = _named(block.body.stmt) & shared - written
+            yield from (("race", name, block.location) for name in sorted(signal.name for signal in read))
+
+
+def _changes_a_signal(assertion: Any) -> bool:
+    return bool(
+        _written(assertion) or any(_written(function.body) - own for function, own in _called(assertion))
+    )
+
+
+def _written(node: Any, blocking: bool = False) -> set[Any]:
+    found = _find(node, ExpressionKind.Assignment)
+    targets = [assignment.left for assignment in found if not (blocking and assignment.isNonBlocking)]
+    targets += [step.operand for step in _find(node, ExpressionKind.UnaryOp) if "crement" in step.op.name]
+    signals = set()
+    while targets:
+        target = targets.pop()
+        if target.kind in SELECTS:
+            targets.append(target.value)
+        elif target.kind == ExpressionKind.Concatenation:
+            targets += target.operands
+        else:
+            signals |= _named(target)
+    return signals
 
 
 def _named(node: Any) -> set[Any]:
-    values = _find(node, ExpressionKind.NamedValue, ExpressionKind.HierarchicalValue)
-    return {value.symbol for value in values if value.symbol.kind in _SIGNALS}
+    return {value.symbol for value in _find(node, *NAMES) if value.symbol.kind in SIGNALS}
 
 
-def _read_by_calls(node: Any) -> set[Any]:
-    """The signals from outside that the called functions read."""
-    seen, signals, waiting = set(), set(), [node]
+def _called(node: Any) -> Iterator[tuple[Any, set[Any]]]:
+    """The functions and tasks that it calls, at any depth, each with its own variables."""
+    seen, waiting = set(), [node]
     while waiting:
         for call in _find(waiting.pop(), ExpressionKind.Call):
             if not call.isSystemCall and (function := call.subroutine) not in seen:
                 seen.add(function)
                 waiting.append(function.body)
-                own = {*_find(function, SymbolKind.Variable), function.returnValVar}
-                signals |= _named(function.body) - own
-    return signals
+                yield function, {*_find(function, SymbolKind.Variable), function.returnValVar}
+
+
+def _read_by_calls(node: Any) -> set[Any]:
+    """The signals from outside that the called functions read."""
+    return {signal for function, own in _called(node) for signal in _named(function.body) - own}
 
 
 def _driver_findings(compilation: Any) -> Iterator[Offence]:
     """Yosys settles a clash of drivers without a word, and makes an x of a variable that has none."""
     root = compilation.getRoot()
-    signals, read = _find(root, *_SIGNALS), None
+    signals, read = _find(root, *SIGNALS), None
     compilation.freeze()
     analysis = AnalysisManager()
     analysis.analyze(compilation)

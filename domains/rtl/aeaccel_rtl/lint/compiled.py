@@ -17,14 +17,21 @@ from aeaccel_rtl.lint.finding import Finding
 from aeaccel_rtl.slang import parse
 
 _PURE = re.compile(r"\$(signed|unsigned|clog2|bits|size|left|right|low|high|countones|onehot0?|dimensions)")
+_CHECKING = re.compile(r"\$(fatal|error|warning|info|display|time|past|rose|fell|stable|changed|isunknown)")
+_ASSERTION = re.compile(
+    r"(Immediate)?(Assert|Assume|Cover)(Property)?Statement|(Property|Sequence)Declaration"
+)
 _HARMLESS = re.compile(
     r"(syn_)?(keep|keep_hierarchy|dont_touch|preserve|use_dsp|ram_?style|rom_?style|async_reg|mark_debug"
-    r"|max_fanout|fsm_encoding|src|top)",
+    r"|max_?fan(out)?|(fsm_)?encoding|src|top|use_dsp48|multstyle|shreg_extract|srl_?style|iob|noprune"
+    r"|dont_(merge|retime|replicate)|(extract|direct)_(enable|reset))",
     re.IGNORECASE,
 )
 _RULES = {
     "initial": ["InitialBlock"],
     "delay": ["DelayControl", "Delay3", "WaitStatement", "SpecifyBlock"],
+    "event": ["EventControl", "EventControlWithExpression", "ImplicitEventControl", "RepeatedEventControl"],
+    "strength": ["DriveStrength", "PullStrength", "ChargeStrength"],
     "statement": [
         *(
             "FinalBlock",
@@ -100,13 +107,28 @@ def _offence(rule: str, node: Any) -> str | None:
     """The text that breaks the rule, if this use does."""
     match rule:
         case "system":
-            return None if _PURE.fullmatch(node.systemIdentifier.valueText) else code(node.parent)
+            name = node.systemIdentifier.valueText
+            harmless = _PURE.fullmatch(name) or (
+                _CHECKING.fullmatch(name) and any(map(_checks, _around(node)))
+            )
+            return None if harmless else code(node.parent)
+        case "initial" if _checks(node):
+            return None
+        case "event":
+            waits = node.parent.kind in (
+                SyntaxKind.TimingControlStatement,
+                SyntaxKind.TimingControlExpression,
+            )
+            heads = node.parent.parent.kind in (SyntaxKind.AlwaysBlock, SyntaxKind.AlwaysFFBlock)
+            return code(node.parent) if waits and not heads else None
         case "attribute":
             owner = node.parent.parent
             on = owner.header.name.valueText if owner.kind == SyntaxKind.ModuleDeclaration else code(owner)
             return None if _HARMLESS.fullmatch(node.name.valueText) else f"(* {code(node)} *) {on}"
         case "delay":  # `q <= #1 d` is an old and harmless habit.
-            return None if node.parent.kind == SyntaxKind.TimingControlExpression else code(node.parent)
+            outer = node.parent.parent
+            habit = outer and outer.kind == SyntaxKind.NonblockingAssignmentExpression
+            return None if habit else code(node.parent)
         case "unknown":
             token = node.value if node.kind == SyntaxKind.IntegerVectorExpression else node.literal
             unknown = re.search(r"[xz?]", token.rawText, re.IGNORECASE)
@@ -114,8 +136,23 @@ def _offence(rule: str, node: Any) -> str | None:
     return code(node)
 
 
+def _around(node: Any) -> Iterator[Any]:
+    while node := node.parent:
+        yield node
+
+
+def _checks(node: Any) -> bool:
+    """Whether it is an assertion, or an initial block that assigns nothing, as a check of parameters is."""
+    if node.kind != SyntaxKind.InitialBlock:
+        return bool(_ASSERTION.fullmatch(node.kind.name))
+    kinds: list[str] = []
+    node.visit(lambda part: kinds.append(part.kind.name))
+    calls = kinds.count("InvocationExpression") > kinds.count("SystemName")
+    return not calls and not any(re.search("Assignment|crement|EqualsValue", kind) for kind in kinds)
+
+
 def _tolerated(literal: Any) -> bool:
-    """A wildcard in a pattern, or the value of a default arm, which the prover treats as any value."""
+    """A wildcard in a pattern, or a default value, which the prover treats as any value."""
     node, parent = literal, literal.parent
     while parent.kind in (SyntaxKind.ConcatenationExpression, SyntaxKind.MultipleConcatenationExpression):
         node, parent = parent, parent.parent
@@ -128,9 +165,12 @@ def _tolerated(literal: Any) -> bool:
     if parent.kind in (SyntaxKind.WildcardEqualityExpression, SyntaxKind.WildcardInequalityExpression):
         return bool(parent.right.sourceRange.start == node.sourceRange.start)
     if parent.kind in (SyntaxKind.AssignmentExpression, SyntaxKind.NonblockingAssignmentExpression):
-        while parent and parent.kind not in (SyntaxKind.DefaultCaseItem, SyntaxKind.StandardCaseItem):
-            parent = parent.parent
-        return (
-            bool(parent) and parent.kind == SyntaxKind.DefaultCaseItem and not re.search("[zZ?]", code(node))
+        kinds = [outer.kind for outer in _around(parent)]
+        arm = next((k for k in kinds if k in (SyntaxKind.DefaultCaseItem, SyntaxKind.StandardCaseItem)), None)
+        first = (
+            not arm
+            and SyntaxKind.ConditionalStatement not in kinds
+            and SyntaxKind.ContinuousAssign not in kinds
         )
+        return (first or arm == SyntaxKind.DefaultCaseItem) and not re.search("[zZ?]", code(node))
     return bool(parent.kind == SyntaxKind.RangeList)

@@ -5,12 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from aeaccel_rtl.intent import Intent
+from aeaccel_rtl.netlist import ONE, Netlist, X
 from aeaccel_rtl.proof.miter import Miter
 from aeaccel_rtl.proof.parts import FLOATING, Parts
 
 
 def of_inputs(intent: Intent) -> tuple[str, ...]:
     return tuple(f"the inputs always satisfy {expression}" for expression in intent.assume)
+
+
+def of_sources(reference: Netlist, candidate: Netlist) -> Iterator[str]:
+    """Where the proof reads a design otherwise than a simulator does."""
+    loose = {name for name, bits in reference.wires.items() if not reference.loose.isdisjoint(bits)}
+    if loose := loose | {name for name, bits in reference.outputs.items() if X in bits}:
+        yield f"what the reference leaves undriven or x ({_some(loose)}) may be anything"
+    cells = (*reference.cells, *candidate.cells)
+    if any(cell.type.startswith(("$div", "$mod")) and ONE not in cell.inputs["B"] for cell in cells):
+        yield "a division by zero, which simulates as x, gives what Yosys builds for it"
+
+
+def _some(names: set[str]) -> str:
+    return ", ".join(sorted(names)[:4]) + ", ..." * (len(names) > 4)
 
 
 def of_cut(intent: Intent, reference: Parts, candidate: Parts) -> Iterator[str]:
@@ -40,9 +55,8 @@ def _of_parts(intent: Intent, *sides: Parts) -> Iterator[str]:
         yield "registers with no initial value power up at 0"
     if any(parts.initialised for parts in sides):
         yield "registers power up at their initial values, where they have them"
-    if kept := sorted({box.name for box in sides[0].boxes if box.type not in (FLOATING, "$tribuf")}):
-        names = ", ".join(kept[:4]) + ", ..." * (len(kept) > 4)
-        yield f"each memory or black box ({names}) starts and behaves the same in both designs"
+    if kept := {box.name for box in sides[0].boxes if box.type not in (FLOATING, "$tribuf")}:
+        yield f"each memory or black box ({_some(kept)}) starts and behaves the same in both designs"
     if any(
         _from_logic(parts, net) for parts in sides for bit in parts.registers for net in (bit.clock, bit.load)
     ):

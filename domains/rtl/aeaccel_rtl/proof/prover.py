@@ -47,6 +47,11 @@ class Prover:
         self._runs: deque[Trace] = deque(maxlen=_SAVED)
 
     def prove(self, candidate: Circuit, seconds: float) -> Verdict:
+        verdict = self._decide(candidate, seconds)
+        taken = assumptions.of_sources(self._reference, candidate.netlist)
+        return replace(verdict, assumptions=(*verdict.assumptions, *taken))
+
+    def _decide(self, candidate: Circuit, seconds: float) -> Verdict:
         deadline, hints = time.monotonic() + seconds, list[Trace]()
         _check_ports(self._reference, candidate.netlist)
         given, cut_verdict = assumptions.of_inputs(self._intent), ""
