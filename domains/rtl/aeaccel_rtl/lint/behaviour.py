@@ -9,7 +9,6 @@ from typing import Any
 
 from pyslang.analysis import AnalysisManager, DriverKind
 from pyslang.ast import (
-    EdgeKind,
     EvalContext,
     ExpressionKind,
     ProceduralBlockKind,
@@ -35,7 +34,7 @@ def code(syntax: Any) -> str:
 def behaviour_findings(compilation: Any) -> Iterator[Offence]:
     root = compilation.getRoot()
     for statement in _find(root, StatementKind.Case, StatementKind.Conditional):
-        if statement.check != UniquePriorityCheck.None_ and not _harmless(statement, EvalContext(root)):
+        if statement.check.name != "None_" and not _harmless(statement, EvalContext(root)):
             yield "qualifier", code(statement.syntax), statement.sourceRange.start
     for item in _find(root, SymbolKind.ContinuousAssign):
         if not (hidden := _read_by_calls(item.assignment)) <= (hidden and _named(item.assignment)):
@@ -46,7 +45,7 @@ def behaviour_findings(compilation: Any) -> Iterator[Offence]:
     clocked = []
     for block in _find(root, SymbolKind.ProceduralBlock):
         if any(
-            event.kind == TimingControlKind.SignalEvent and event.edge != EdgeKind.None_
+            event.kind == TimingControlKind.SignalEvent and event.edge.name != "None_"
             for event in _events(block)
         ):
             clocked.append(block)

@@ -41,7 +41,7 @@ class Order:
         self._turns = _MAX_TURNS
         self._context = EvalContext(block)
         self._context.pushEmptyFrame()
-        handlers = {
+        handlers: dict[Any, Any] = {
             StatementKind.Conditional: self._conditional,
             StatementKind.Case: self._case,
             StatementKind.ForLoop: self._loop,
