@@ -111,3 +111,48 @@ def test_generated_structures_are_proved_with_and_without_their_names(tools, por
             identity._proved.clear()
             found = compare(reference, netlist, seconds=60)
             assert (found.status, found.method) == ("proved", "algebra")
+
+
+@pytest.mark.parametrize(("width", "inner"), [(16, 16), (33, 17)])
+def test_a_factor_that_is_taken_out_of_a_sum_is_proved(tools, width, inner):
+    def structure(ports, expression, output, size):
+        text = f"module m({ports}, output [{size - 1}:0] y); assign y = {expression}; endmodule"
+        netlist = elaborate(tools, design(text)).netlist
+        terms = SumReader(netlist, lambda _: True).read(netlist.outputs["y"]).terms
+        problem = arithmetic.Problem(terms, size, netlist.inputs)
+        return "\n".join(
+            arithmetic.build(problem, arithmetic.first(problem, "area")[0], output, f"{output}_")
+        )
+
+    head = f"module m(input [15:0] a, b, c, output [{width - 1}:0] y); wire [{inner - 1}:0] s;\n"
+    factored = structure("input [15:0] b, c", "b + c", "s", inner)
+    factored += "\n" + structure(f"input [15:0] a, input [{inner - 1}:0] s", "a * s", "y", width)
+    bodies = ("assign y = a * b + a * c;", factored)
+    found = compare(*(elaborate(tools, design(f"{head}{b}\nendmodule")).netlist for b in bodies), seconds=60)
+    assert (found.status, found.method) == ("proved", "algebra")
+
+
+@pytest.mark.parametrize(("size", "width", "sign"), [*itertools.product((3, 4), (3, 7), (1, -1))])
+def test_putting_a_sum_for_a_factor_keeps_the_value_even_if_it_wraps(size, width, sign):
+    a, b, c, s = (2, 4, 6), (8, 10, 12), (14, 16, 18), (21, 22, 25, 26)[:size]
+    own = forms.collect([((x,), k << at) for w, k in ((b, 1), (c, sign)) for at, x in enumerate(w)], size)
+    form = forms.collect([((x, y), 1 << i + j) for i, x in enumerate(a) for j, y in enumerate(s)], width)
+    after = forms.substituted(form, width, s, own)
+    for p, q, r in itertools.product(range(8), repeat=3):
+        total = (q + sign * r) % (1 << size)
+        words = zip((a, b, c, s), (p, q, r, total), strict=True)
+        ones = {x & ~1 for word, value in words for at, x in enumerate(word) if (value >> at ^ x) & 1}
+        assert not (sum(k for key, k in after.items() if ones.issuperset(key)) - p * total) % (1 << width)
+    assert width > size or forms.nodes_of(after).isdisjoint(x >> 1 for x in s)
+
+
+@pytest.mark.parametrize(("fault", "equal"), [("1'b0", True), ("a == b * 24'd77 + 24'h5a5a5a", False)])
+def test_a_remainder_is_the_dividend_less_a_product(tools, fault, equal):
+    """A restoring divider takes b away once for each bit of its quotient, whatever decides those bits."""
+    head = "module m(input [23:0] a, b, output [23:0] y);"
+    bodies = ("assign y = a % b;", f"wire [23:0] q = a / b ^ ({fault}); assign y = a - q * b;")
+    found = compare(
+        *(elaborate(tools, design(f"{head}{b} endmodule")).netlist for b in bodies),
+        seconds=60 if equal else 2,
+    )
+    assert (found.status == "proved") == equal

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 
 from aeaccel_rtl.aig import FALSE, TRUE
@@ -54,20 +54,35 @@ def minus(first: Form, second: Form, width: int) -> Form:
 
 
 def substituted(form: Form, width: int, bits: Sequence[int], own: Form) -> Form:
-    """With a multiple of `own` for that of a word, which equals `own` modulo 2 to the power of its size."""
-    span, middle = 1 << len(bits), len(bits) // 2
-    weight = form.get((bits[middle] & ~1,), 0) * (-1 if bits[middle] & 1 else 1)
-    factor = (weight + (1 << width - 1)) % (1 << width) - (1 << width - 1) >> middle
+    """With multiples of `own` for those of a word, which equals `own` modulo 2 to the power of its size.
+
+    It takes away multiples of their difference, which is 0. So a wrong guess at a multiple is only useless.
+    """
+    span = 1 << len(bits)
     exact = {key: (value + span // 2) % span - span // 2 for key, value in own.items()}
     low, high = (sum(pick(value, 0) if key else value for key, value in exact.items()) for pick in (min, max))
+    least = -span // 2 if low < 0 else 0
+    wraps = low < least or high >= least + span
     weights = [1 << place for place in range(len(bits))]
-    if factor * span % (1 << width):  # It must never wrap round.
-        least = -span // 2 if low < 0 else 0
-        if low < least or high >= least + span:
-            return form
-        weights[-1] *= -1 if low < 0 else 1
-    word = collect((((bit,), factor * weight) for bit, weight in zip(bits, weights, strict=True)), width)
-    return minus(minus(form, word, width), {key: -factor * value for key, value in exact.items()}, width)
+    weights[-1] *= -1 if low < 0 else 1
+    zero = [*(((bit,), -weight) for bit, weight in zip(bits, weights, strict=True)), *exact.items()]
+    multiples = (
+        ((*others, *key), factor * value)
+        for others, factor in _multipliers(form, width, bits)
+        if not (wraps and factor * span % (1 << width))
+        for key, value in zero
+    )
+    return collect([*form.items(), *multiples], width)
+
+
+def _multipliers(form: Form, width: int, bits: Sequence[int]) -> Iterator[tuple[tuple[int, ...], int]]:
+    """What seems to multiply a word: a number, and the bits of other words, each with its weight."""
+    middle, half = len(bits) // 2, 1 << width - 1
+    weight = form.get((bits[middle] & ~1,), 0) * (-1 if bits[middle] & 1 else 1)
+    yield (), (weight + half) % (2 * half) - half >> middle
+    for key, value in form.items():
+        if len(key) == 2 and bits[0] & ~1 in key:
+            yield (key[key[0] == bits[0] & ~1],), -value if bits[0] & 1 else value
 
 
 def without_extension(bits: Sequence[int | None]) -> tuple[int, bool]:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product, takewhile
+from operator import xor
 from typing import TypeVar
 
 from aeaccel_rtl.aig import FALSE, TRUE, Aig
@@ -95,8 +97,14 @@ def _directly(word: Gates, deadline: float) -> Form | None:
 
 def _in_stages(word: Gates, form: Form, deadline: float) -> Form | None:
     """The word less `form`, by way of the finished sums inside it, whose own adders stop plain rewriting."""
+    words, rest = _inner_words(word), None
+    if any(len(key) > 1 for key in form):
+        rest = _through(word, _factors(word.aig, words), form, deadline)
+    return _through(word, _inner_sums(word.aig, words), form, deadline) if rest is None else rest
+
+
+def _through(word: Gates, inner: list[Bits], form: Form, deadline: float) -> Form | None:
     aig, width = word.aig, len(word.bits)
-    inner = _inner_sums(word)
     if not inner:
         return None
     outer, image = _isolate(word, {}, {bit >> 1 for bits in inner for bit in bits})
@@ -111,14 +119,30 @@ def _in_stages(word: Gates, form: Form, deadline: float) -> Form | None:
     return Rewriter(aig, _simulate(aig), width).run(forms.minus(total, form, width), deadline)
 
 
-def _inner_sums(word: Gates) -> list[Bits]:
-    """The last words below this one that are polynomials, as the rows inside a compressor tree are not."""
-    aig, own = word.aig, {bit >> 1 for bit in word.bits if bit}
+def _inner_words(word: Gates) -> list[Bits]:
+    own = {bit >> 1 for bit in word.bits if bit}
     made = (
         tuple(bit or FALSE for bit in takewhile(lambda bit: bit is not None, bits)) for bits in word.wires
     )
     trimmed = dict.fromkeys(bits[: forms.without_extension(bits)[0]] for bits in made if bits)
-    words = [bits for bits in trimmed if len(bits) >= _LEAST_INNER and max(bits) >> 1 not in own]
+    return [bits for bits in trimmed if len(bits) >= _LEAST_INNER and max(bits) >> 1 not in own]
+
+
+def _factors(aig: Aig, words: list[Bits]) -> list[Bits]:
+    """The sums of several inputs, such as b + c in a * (b + c)."""
+    found: list[Bits] = []
+    below: set[int] = set()
+    whole = [bits for bits in words if min(bits) > TRUE and len({bit >> 1 for bit in bits}) == len(bits)]
+    for bits in sorted(_of_low_degree(aig, whole, 1), key=lambda bits: (max(bits), len(bits)), reverse=True):
+        cone = aig.cone(bits)
+        if max(bits) >> 1 not in below and sum(not aig.fanins[node] for node in cone) > len(bits) + 1:
+            found.append(bits)
+            below |= cone
+    return found
+
+
+def _inner_sums(aig: Aig, words: list[Bits]) -> list[Bits]:
+    """The last words below another that are polynomials, as the rows inside a compressor tree are not."""
     found: list[Bits] = []
     below: set[int] = set()
     for bits in sorted(_of_low_degree(aig, words), key=lambda bits: (max(bits), len(bits)), reverse=True):
@@ -150,9 +174,10 @@ def _simulate(aig: Aig) -> list[int]:
     return vectors.simulate(aig, {"": tuple(range(len(aig.inputs)))})
 
 
-def _of_low_degree(aig: Aig, words: list[Word]) -> list[Word]:
-    """A quick test. Flip four disjoint sets of inputs in every way: a cubic's values, with signs, cancel."""
-    rng, flips, even = random.Random(0), (0xAAAA, 0xCCCC, 0xF0F0, 0xFF00), 0x9669
+def _of_low_degree(aig: Aig, words: list[Word], degree: int = 3) -> list[Word]:
+    """A quick test. Flip degree + 1 disjoint sets of inputs in every way: the values, with signs, cancel."""
+    rng, flips = random.Random(0), (0xAAAA, 0xCCCC, 0xF0F0, 0xFF00)[: degree + 1]
+    even = reduce(xor, flips, 0xFFFF)
 
     def cancels(bits: Word) -> bool:
         columns = [values[bit or FALSE] for bit in bits]
