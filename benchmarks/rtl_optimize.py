@@ -42,7 +42,7 @@ def row(name, objective, folder, found):
         objective,
         *(f"{side['area']:,.0f} x {side['delay']:.3f}" for side in (original, best)),
         f"{-first / original[objective] - 1:+.1%}" if first else "",
-        f"{best[objective] / original[objective] - 1:+.1%}",
+        f"{-found['best']['score'] / original[objective] - 1:+.1%}",
         f"**{ours / theirs - 1:+.1%}** ({min(best['reordered']) / theirs - 1:+.1%} to "
         f"{max(best['reordered']) / theirs - 1:+.1%})",
         "" if timed is None else f"{timed:+.1%}",

@@ -46,7 +46,7 @@ def test_a_proved_rewrite_beats_the_best_recipe_on_every_reordering(run):
     folder, found = run
     seed, best, findings = found["seed"], found["best"], found["findings"]
     assert best["proposer"] == "structures"
-    assert seed["score"] < best["score"] == pytest.approx(-best["scores"]["area"] * best["scores"]["delay"])
+    assert seed["score"] < best["score"] <= -best["scores"]["area"] * best["scores"]["delay"]
     assert best["scores"]["power"] < 0
     assert findings["proof"]["status"] == "proved"
     assert len(findings["best"]["reordered"]) >= 5

@@ -45,7 +45,7 @@ def rtl(
     from aeaccel_rtl.checks import cores, library_path
     from aeaccel_rtl.confined import PRELOAD, as_input_error, open_tools
     from aeaccel_rtl.proof import Prover
-    from aeaccel_rtl.search.cascade import SHIPPED, Cascade, Orders
+    from aeaccel_rtl.search.cascade import METRIC, SHIPPED, Cascade, Orders
     from aeaccel_rtl.search.results import conclude
     from aeaccel_rtl.search.signoff import Signoff, simulates_as_gates
     from aeaccel_rtl.simulation import Cosimulation, find_simulators
@@ -82,7 +82,7 @@ def rtl(
         [Stage(cascade.prove, cases=0), Stage(cascade.measure)],
         name=f"rtl-{design.top}",
         description=_description(cascade, intent.assume),
-        metric=cascade.metric,
+        metric=METRIC,
         train=[Orders((0,))],
         validation=[Orders((1, 2, 3), 2, own_tool=bool(synthesis))],
         test=[Orders((order,), 3, signoff=order == orders[0]) for order in orders],
@@ -102,7 +102,7 @@ def rtl(
             "proposers": ["structures", "model"],
             "timeout": 3600 if synthesis else 300 + size // 50,
             "memory_mb": 8192,
-            "finalists": 4,
+            "finalists": 3,
             "population": {"islands": 2, "features": ["area", "delay"]},
         },
     )

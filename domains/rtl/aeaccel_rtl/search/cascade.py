@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import statistics
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -14,8 +15,10 @@ from aeaccel_rtl.proof import Prover
 from aeaccel_rtl.search.signoff import Signoff
 from aeaccel_rtl.source import Layout
 from aeaccel_rtl.sums import ARITHMETIC
-from aeaccel_rtl.synthesis import Figures, Flow, Recipe, Sweep
+from aeaccel_rtl.synthesis import Figures, Flow, Sweep
 
+METRIC = "cost"
+"""The objective, negated like every score. For an elite it is at least the mean over three orders."""
 SHIPPED = "files"
 """The artifact that holds the drop-in source."""
 _NEEDS_A_FRONT_END = ARITHMETIC | {"$lt", "$le", "$gt", "$ge", "$div", "$mod"}
@@ -23,6 +26,9 @@ _VERILATOR_STEP = 0.95
 """Verilator is slow to build, so an elite gets it only once it costs this share of the last one that did."""
 _FEW_GATES = 400
 """Up to here mapping is cheap, and no script is a safe guess, so each candidate gets several."""
+_SEARCH_ORDERS = (101, 102)
+"""Apart from those that pick and confirm the winner."""
+_RIVALS = 3
 _REMEMBERED = 8
 
 
@@ -60,10 +66,6 @@ class Cascade:
         assert isinstance(cascade, Cascade)
         return cascade
 
-    @property
-    def metric(self) -> str:
-        return "cost" if self.flow.goal.max_delay else self.flow.goal.objective
-
     def circuit(self, tools: Tools, program: Program) -> Circuit:
         """Of the drop-in files, so that what ships is exactly what was proved and measured."""
         if program.key == self.layout.program.key:
@@ -94,47 +96,55 @@ class Cascade:
             return self._held_out(candidate, circuit, case)
         if circuit is self.original.circuit:
             self.signoff.rehearse(candidate, circuit, self.baseline[0])
-            figures = self.baseline[0]
+            cost, figures = self.flow.goal.cost(self.baseline[0]), self.baseline[0]
+            inherited = {}
         else:
-            figures = self._search(candidate, circuit)
+            cost, figures = self._search(candidate, circuit)
+            inherited = {"script": figures.recipe.script, "cost": cost}
         cells = ", ".join(f"{count} {name}" for name, count in figures.cells.items())
-        return replace(
-            self._scored([figures]),
+        return Evaluation(
+            {**self._scored([figures]).scores, METRIC: -cost},
             insights={"recipe": figures.recipe.name, "critical path": figures.path, "cells": cells},
             features={"area": figures.area, "delay": figures.delay},
-            artifacts={"script": figures.recipe.script, "cost": self.flow.goal.cost(figures)}
-            | {"original": circuit is self.original.circuit},
+            artifacts=inherited,
         )
 
-    def _search(self, candidate: Candidate, circuit: Circuit) -> Figures:
+    def _search(self, candidate: Candidate, circuit: Circuit) -> tuple[float, Figures]:
         """With its parent's ABC script. A new elite then tries the others, and is simulated."""
-        parent, cost = candidate.parent_artifacts, self.flow.goal.cost
-        first = self.flow.first_recipes()
-        scripts = [] if parent.get("original", True) else [parent["script"]]
+        parent, goal, first = candidate.parent_artifacts, self.flow.goal, self.flow.first_recipes()
+        scripts = [parent["script"]] if "script" in parent else []
         if not scripts or gates(circuit.netlist) <= _FEW_GATES:
             scripts = list(dict.fromkeys([*scripts, *(recipe.script for recipe in first)]))
-        operators = any(cell.type in _NEEDS_A_FRONT_END for cell in circuit.netlist.cells)
-        base = self.baseline[0].recipe if operators else first[0]
+        base = self.baseline[0].recipe if _has_operators(circuit) else first[0]
+        self._elite = min(self._elite, goal.cost(self.baseline[0]), parent.get("cost", math.inf))
 
-        def best(names: Iterable[str], *known: Figures) -> Figures:
+        def best(names: Iterable[str], bar: float) -> tuple[float, Figures]:
             found = (self.flow.measure(candidate, circuit, replace(base, script=name)) for name in names)
-            return min((*known, *found), key=cost)
+            figures = min(found, key=goal.cost)
+            cost = goal.cost(figures)
+            return self._without_luck(candidate, circuit, figures) if cost < bar else cost, figures
 
-        figures = best(scripts)
-        self._elite = min(self._elite, cost(self.baseline[0]), parent.get("cost", math.inf))
-        if cost(figures) < self._elite:
+        cost, figures = best(scripts, self._elite)
+        if cost < self._elite:
             rivals = dict.fromkeys(r.script for r in (*first, *(f.recipe for f in self.baseline[:8])))
-            figures = best([name for name in rivals if name not in scripts][:3], figures)
-            thorough = cost(figures) < _VERILATOR_STEP * self._verilated
+            if others := [name for name in rivals if name not in scripts][:_RIVALS]:
+                cost, figures = min((cost, figures), best(others, cost), key=lambda pair: pair[0])
+            thorough = cost < _VERILATOR_STEP * self._verilated
             self.signoff.simulate(candidate, circuit, figures, thorough)
-            self._elite = cost(figures)
-            self._verilated = self._elite if thorough else self._verilated
-        return figures
+            self._elite, self._verilated = cost, cost if thorough else self._verilated
+        return cost, figures
+
+    def _without_luck(self, tools: Tools, circuit: Circuit, figures: Figures) -> float:
+        """ABC's results move with the order of the gates, and a lucky order is not a better design."""
+        on_time = self.flow.goal.met(figures)
+        found = [figures, *(self.flow.measure(tools, circuit, figures.recipe, at) for at in _SEARCH_ORDERS)]
+        costs = [self._cost(each, on_time) for each in found]
+        return max(costs[0], statistics.fmean(costs))
 
     def _held_out(self, candidate: Candidate, circuit: Circuit, case: Orders) -> Evaluation:
-        sweep = self.sweep(candidate, candidate.program)
+        sweep = self._sweep(candidate, circuit)
         on_time = self.flow.goal.met(sweep[0])
-        recipes: list[Recipe] = [figures.recipe for figures in sweep[: case.recipes]]
+        recipes = [figures.recipe for figures in sweep[: case.recipes]]
         found = [
             min(
                 (self.flow.measure(candidate, circuit, recipe, order) for recipe in recipes),
@@ -147,12 +157,12 @@ class Cascade:
             result = replace(result, insights=self._sign_off(candidate, circuit, sweep[0]))
         return result
 
-    def sweep(self, tools: Tools, program: Program) -> Sweep:
-        if program.key == self.layout.program.key:
+    def _sweep(self, candidate: Candidate, circuit: Circuit) -> Sweep:
+        if circuit is self.original.circuit:
             return self.baseline
-        if program.key not in self._sweeps:
-            self._sweeps[program.key] = self.flow.sweep(tools, self.circuit(tools, program))
-        return self._sweeps[program.key]
+        if (key := candidate.program.key) not in self._sweeps:
+            self._sweeps[key] = self.flow.sweep(candidate, circuit, by_axes=_has_operators(circuit))
+        return self._sweeps[key]
 
     def _sign_off(self, candidate: Candidate, circuit: Circuit, figures: Figures) -> Mapping[str, str]:
         doubt = self.flow.check_netlist(candidate, circuit, figures, self.proof_seconds)
@@ -171,7 +181,11 @@ class Cascade:
     def _scored(self, found: list[Figures], on_time: bool = False) -> Evaluation:
         rows = [
             {"area": f.area, "delay": f.delay, "power": f.power, "adp": f.area * f.delay}
-            | ({"cost": self._cost(f, on_time)} if self.flow.goal.max_delay else {})
+            | {METRIC: self._cost(f, on_time)}
             for f in found
         ]
-        return Evaluation({name: -math.fsum(row[name] for row in rows) / len(rows) for name in rows[0]})
+        return Evaluation({name: -statistics.fmean(row[name] for row in rows) for name in rows[0]})
+
+
+def _has_operators(circuit: Circuit) -> bool:
+    return any(cell.type in _NEEDS_A_FRONT_END for cell in circuit.netlist.cells)

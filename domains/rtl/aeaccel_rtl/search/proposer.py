@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -13,7 +14,7 @@ from aeaccel_rtl.search.cascade import Cascade
 Plan = Mapping[str, Genes]
 """By the sites' key."""
 
-_OPENING = 24
+_ALONE, _TOGETHER = 24, 6
 _TRIES = 8
 
 
@@ -32,6 +33,7 @@ class StructureProposer:
         self._firsts = {key: sites[0].first(cascade.flow.goal.objective) for key, sites in groups}
         self._opening = self._openings()
         self._best: Record | None = None
+        self._alone: dict[str, tuple[float, Genes]] = {}
 
     async def propose(self, sample: Sample, rng: random.Random) -> Proposal | None:
         for plan in self._opening:
@@ -50,17 +52,21 @@ class StructureProposer:
     def observe(self, record: Record) -> None:
         if record.evaluation.score is not None and "plan" in record.notes:
             self._best = max(self._best or record, record, key=lambda r: r.rank(0))
+            if len(record.notes["plan"]) == 1:
+                ((key, genes),) = record.notes["plan"].items()
+                if record.evaluation.score > self._alone.get(key, (-math.inf,))[0]:
+                    self._alone[key] = record.evaluation.score, genes
 
     def _openings(self) -> Iterator[Plan]:
-        """All sites at once; then the largest in each textbook form, and each site in a leading role."""
+        """All sites at once, in each textbook form; then each alone; then the best of those together."""
         whole = self._filled({}, self._sites)
-        plans = [whole]
-        for rank in range(1, max(map(len, self._firsts.values()), default=0)):
-            plans.append({key: self._firsts[key][rank % len(self._firsts[key])] for key in whole})
-        for key in sorted(self._sites, key=lambda key: -self._sizes[key])[:_OPENING]:
-            alone = {key: self._firsts[key][0]}
-            plans.append(alone if key in whole else self._filled(alone, self._sites))
-        return iter(plans)
+        for rank in range(max((len(self._firsts[key]) for key in whole), default=0)):
+            yield {key: self._firsts[key][rank % len(self._firsts[key])] for key in whole}
+        for key in sorted(self._sites, key=lambda key: -self._sizes[key])[:_ALONE]:
+            yield {key: self._firsts[key][0]}
+        ranked = sorted(self._alone, key=lambda key: -self._alone[key][0])
+        for count in range(2, _TOGETHER + 1):
+            yield self._filled({}, ranked[:count], {key: genes for key, (_, genes) in self._alone.items()})
 
     def _filled(self, plan: Plan, keys: Iterable[str], genes: Plan | None = None) -> Plan:
         """Add each of these sites that overlaps none so far."""

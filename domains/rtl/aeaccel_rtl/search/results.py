@@ -106,7 +106,7 @@ def _front(cascade: Cascade, tools: Candidate, ending: Ending) -> list[dict[str,
 
 def _diff(old: Design, new: Design) -> str:
     """For `patch -p1`."""
-    lines = []
+    lines: list[str] = []
     for name, text in old.files.items():
         before, after = (io.StringIO(each, newline="\n").readlines() for each in (text, new.files[name]))
         lines += difflib.unified_diff(before, after, f"a/{name}", f"b/{name}")

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import get_args
 from typing import Any
 
 from aeaccel import InputError
+from aeaccel_rtl.rewrite.site import Objective
 from aeaccel_rtl.synthesis.recipes import Recipe
 
-OBJECTIVES = ("area", "delay", "adp", "power")
+OBJECTIVES: tuple[Objective, ...] = get_args(Objective)
 _FLOOR = 1e-9
 """Keeps costs above zero, so that they have ratios and logarithms."""
 _LATE = 1e15
@@ -48,7 +50,7 @@ class Figures:
 
 @dataclass(frozen=True)
 class Goal:
-    objective: str
+    objective: Objective
     max_delay: float | None = None
     """In nanoseconds."""
 

@@ -55,9 +55,12 @@ class Flow:
             scripts = ("balanced", "delay-deep")
         return [Recipe(DIRECT, BRENT_KUNG, script) for script in scripts]
 
-    def sweep(self, tools: Tools, circuit: Circuit, jobs: int = 1, thorough: bool = False) -> Sweep:
-        """Figures by recipe, the best first. `thorough` tries every recipe that differs, however many."""
-        return Sweeper(tools, self._job(circuit), self.goal, jobs).run(circuit.netlist, thorough)
+    def sweep(
+        self, tools: Tools, circuit: Circuit, jobs: int = 1, thorough: bool = False, by_axes: bool = False
+    ) -> Sweep:
+        """Figures by recipe, the best first. `thorough` tries every recipe that differs, however many;
+        `by_axes` is the quick way that large designs always take."""
+        return Sweeper(tools, self._job(circuit), self.goal, jobs).run(circuit.netlist, thorough, by_axes)
 
     def script(self, design: Design, recipe: Recipe, order: int = 0) -> dict[str, str]:
         """Files, by name, with which plain Yosys repeats a measurement."""

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 
 from aeaccel_rtl.confined import Tools, confined, rejected
 from aeaccel_rtl.netlist import Netlist
-from aeaccel_rtl.synthesis.figures import Figures, Goal
+from aeaccel_rtl.synthesis.figures import OBJECTIVES, Figures, Goal
 from aeaccel_rtl.synthesis.mapping import Job, measure_many, survey
 from aeaccel_rtl.synthesis.recipes import (
     ADDERS,
@@ -28,7 +28,7 @@ from aeaccel_rtl.synthesis.recipes import (
 LARGE_GATES = 6000
 """Above this many generic gates, in its smallest structure, a design is large."""
 _BUDGET, _LEADERS = 40_000, 5
-"""Leaders get every script: this many, or more while their gates x scripts stay within the budget."""
+"""Leaders get every script: this many, or up to double while gates x scripts stay within the budget."""
 _FRONT_SECONDS = 300
 _ADDING = {f"${name}" for name in "add sub neg mul lt le gt ge div mod divfloor modfloor pow".split()}  # noqa: SIM905
 
@@ -63,11 +63,11 @@ class Sweeper:
         if goal.max_delay:
             self._screen = tuple(dict.fromkeys((*self._screen, "balanced", "delay-map")))
 
-    def run(self, source: Netlist, thorough: bool) -> Sweep:
+    def run(self, source: Netlist, thorough: bool, by_axes: bool) -> Sweep:
         types = {cell.type for cell in source.cells}
         adders = [adder for adder in ADDERS if adder != BRENT_KUNG and types & _ADDING]
         fronts = self._distinct((front, BRENT_KUNG) for front in _fronts(types))
-        if min(self._gates.values(), default=0) > LARGE_GATES and not thorough:
+        if by_axes or (min(self._gates.values(), default=0) > LARGE_GATES and not thorough):
             scope = self._by_axes(fronts, adders)
         else:
             others = self._distinct((front, adder) for front, _ in fronts for adder in adders)
@@ -81,11 +81,12 @@ class Sweeper:
 
     def _by_leaders(self, structures: list[Structure], thorough: bool) -> str:
         count = max(_LEADERS, _BUDGET // (len(SCRIPTS) * max(1, min(self._gates.values(), default=0))))
+        count = min(count, 2 * _LEADERS)
         if thorough or len(structures) <= count:
             self._measure(structures, SCRIPTS)
             return "every one that differs"
         self._measure(structures, self._screen)
-        corners = [self._leaders(1, Goal(objective)) for objective in ("area", "delay")]
+        corners = [self._leaders(1, Goal(objective)) for objective in OBJECTIVES[:2]]
         leaders = dict.fromkeys([*self._leaders(count, self._goal), *corners[0], *corners[1]])
         self._measure(leaders, SCRIPTS)
         self._measure(structures[:1], [STOCK])
