@@ -115,3 +115,9 @@ def test_nonblocking_initial_values_are_read(write):
     first = read_design([write("a.v", text.format("<="))])
     assert equiv(first, read_design([write("b.v", text.format("="))])).verdict.status == "proved"
     assert equiv(first, read_design([write("c.v", text.format("= 1 +"))])).verdict.status == "refuted"
+
+
+def test_a_design_of_too_many_lines_is_refused_before_elaboration_and_comments_do_not_count(write):
+    assert read_design([write("a.v", ADD + "// A remark.\n" * 60_000)]).top == "m"
+    with pytest.raises(InputError, match="60,003 lines of code, and the limit is 50,000"):
+        read_design([write("b.v", ADD + "wire w;\n" * 60_000)])

@@ -14,6 +14,8 @@ from aeaccel_rtl.design import Design
 
 MAX_FILES = 400
 MAX_MB = 8
+MAX_LINES = 50_000
+"""Of code. Gates can be counted only after elaboration, which takes minutes far past this."""
 
 _NAME = re.compile(r"[A-Za-z_][\w$]*", re.ASCII)
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -54,6 +56,12 @@ def read_design(
                 waiting.append(found)
         if len(texts) > MAX_FILES or sum(map(len, texts.values())) > MAX_MB << 20:
             raise InputError(f"the design passes the limit of {MAX_FILES} files or {MAX_MB} MB")
+    lines = sum(bool(line.strip()) for text in texts.values() for line in _COMMENT.sub("", text).split("\n"))
+    if lines > MAX_LINES:
+        raise InputError(
+            f"the design has {lines:,} lines of code, and the limit is {MAX_LINES:,}. "
+            "Use one of its parts as top, and give only the files that it needs."
+        )
     root = os.path.commonpath([*(path.parent for path in texts), *used])
 
     def relative(path: Path) -> str:
