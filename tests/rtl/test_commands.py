@@ -3,11 +3,11 @@
 import json
 
 import pytest
+from tests.runs import cli, cli_json
 
 from aeaccel import InputError
 from aeaccel_rtl.checks import equiv
 from aeaccel_rtl.sources import read_design
-from tests.runs import cli, cli_json
 
 ADD = "module m #(parameter W = 4)(input [W-1:0] a, b, output [W-1:0] y);\n  assign y = a + b;\nendmodule\n"
 
