@@ -1,6 +1,6 @@
 """Area on RTL-OPT's combinational pairs: our search with no model, beside its experts' and LLMs' rewrites.
 
-    AEACCEL_DATA=DIR python benchmarks/rtl_experts.py CHECKOUT FOLDER [--max-time 2m] [--workers N] [--at-once N]
+    AEACCEL_DATA=DIR python benchmarks/rtl_experts.py CHECKOUT FOLDER [--max-time 2m] [--workers N]
 
 CHECKOUT is github.com/hkust-zhiyao/RTL-OPT. DIR/rtl/pair_audit.csv and llm_audit.csv list the rewrites that
 are equivalent. Every design gets its own best Yosys recipe. A larger result counts as the original.

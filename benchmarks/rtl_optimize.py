@@ -1,6 +1,6 @@
 """Evolve the reference designs with no model, against the best Yosys recipe on each original.
 
-    python benchmarks/rtl_optimize.py FOLDER [--designs mac_int8,dot4_int8] [--objectives adp] [--max-time 10m]
+    python benchmarks/rtl_optimize.py FOLDER [--designs mac_int8,dot4_int8] [--objectives adp] [--max-time T]
 
 Each run is one `aeaccel rtl optimize` command. Finished runs in FOLDER are read, not repeated.
 """

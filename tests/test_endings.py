@@ -1,9 +1,9 @@
 """What a task can say about the end of its run."""
 
 import pytest
+from tests.runs import Script, task
 
 import aeaccel
-from tests.runs import Script, task
 
 
 def scored(candidate, case):

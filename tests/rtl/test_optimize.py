@@ -8,11 +8,11 @@ import subprocess
 import sys
 
 import pytest
+from tests.runs import Script, cli, cli_json, records
 
 import aeaccel
 from aeaccel_rtl.checks import equiv
 from aeaccel_rtl.sources import read_design
-from tests.runs import Script, cli, cli_json, records
 
 MAC = """\
 // A small accumulator.

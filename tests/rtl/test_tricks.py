@@ -104,6 +104,10 @@ TRICKS = {
 }
 
 HONEST = {
+    "unused module": body(
+        "assign y = b + a;",
+        "module idle(input a, output reg y); reg k; always @* begin k = a; y = k; end endmodule",
+    ),
     "keep_hierarchy": body("(* keep_hierarchy *) part p(a, b, y);", f"(* keep_hierarchy *) {PART}"),
     "macros": "`timescale 1ns/1ps\n`default_nettype wire\n`define SUM(p, q) (p + q)\n"
     + body("assign y = `SUM(b, a);"),

@@ -1,6 +1,7 @@
 """`aeaccel rtl`: optimise, prove and measure Verilog."""
 
 import time
+import traceback
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -125,6 +126,9 @@ def equiv(
             checks.save(out, found.files)
     except aeaccel.RunError as error:  # Its exit status, 1, would read as a refutation.
         raise aeaccel.InputError(str(error)) from None
+    except (ArithmeticError, AssertionError, LookupError, MemoryError, RecursionError, TypeError, ValueError):
+        traceback.print_exc()  # A fault of ours is no refutation either.
+        raise typer.Exit(_EXIT["undecided"]) from None
     written = [str(out / name) for name in found.files] if out else []
     if as_json:
         aeaccel.print_json(found.verdict.to_json() | {"files": written})

@@ -187,7 +187,7 @@ def _read_by_calls(node: Any) -> set[Any]:
 
 def _driver_findings(compilation: Any) -> Iterator[Offence]:
     """Yosys settles a clash of drivers without a word, and makes an x of a variable that has none."""
-    root = compilation.getRoot()
+    root = compilation.getRoot().topInstances[0]  # Modules that nothing uses are not analysed.
     signals, read = _find(root, *SIGNALS), None
     compilation.freeze()
     analysis = AnalysisManager()

@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Iterable, Iterator, Mapping
 
-from aeaccel import Context, Program, Proposal, Record, Sample
+from aeaccel import Context, Outcome, Program, Proposal, Record, Sample
 from aeaccel_rtl.rewrite.find import find_sites
 from aeaccel_rtl.rewrite.site import Genes, Site
 from aeaccel_rtl.search.cascade import Cascade
@@ -33,6 +33,7 @@ class StructureProposer:
         self._firsts = {key: sites[0].first(cascade.flow.goal.objective) for key, sites in groups}
         self._opening = self._openings()
         self._best: Record | None = None
+        self._timed_out = False
         self._alone: dict[str, tuple[float, Genes]] = {}
 
     async def propose(self, sample: Sample, rng: random.Random) -> Proposal | None:
@@ -50,6 +51,7 @@ class StructureProposer:
         return None
 
     def observe(self, record: Record) -> None:
+        self._timed_out = record.evaluation.outcome is Outcome.TIMED_OUT and not self._best
         if record.evaluation.score is not None and "plan" in record.notes:
             self._best = max(self._best or record, record, key=lambda r: r.rank(0))
             if len(record.notes["plan"]) == 1:
@@ -61,6 +63,8 @@ class StructureProposer:
         """All sites at once, in each textbook form; then each alone; then the best of those together."""
         whole = self._filled({}, self._sites)
         for rank in range(max((len(self._firsts[key]) for key in whole), default=0)):
+            if self._timed_out:  # So much at once is beyond the prover.
+                break
             yield {key: self._firsts[key][rank % len(self._firsts[key])] for key in whole}
         for key in sorted(self._sites, key=lambda key: -self._sizes[key])[:_ALONE]:
             yield {key: self._firsts[key][0]}

@@ -37,7 +37,8 @@ def conclude(liberty: Path | None, workbench: Workbench, ending: Ending) -> Mapp
         "proof": None,
         "netlist": checks.get("netlist"),
         "simulated": checks.get("simulated"),
-        "simulators": dict(cascade.signoff.obstacles),
+        "simulators_used": [cascade.signoff.cosimulation.simulators.names[s] for s in cascade.signoff.usable],
+        "simulators_left_out": {name: why for name, why in cascade.signoff.obstacles.items() if why},
         "pareto": _front(cascade, tools, ending),
     }
     circuit = cascade.circuit(tools, ending.best.source)

@@ -26,11 +26,12 @@ def summary_text(findings: Findings, library: str, folder: Path) -> str:
         lines += _evidence(findings)
     else:
         lines.append("No proved rewrite was confirmed to beat the original, so best/ holds the original.")
+        lines.append(f"Simulators at hand: {', '.join(findings['simulators_used']) or 'none'}")
     if not best["in_time"]:
         lines.append(
             f"The limit of {findings['max_delay']:g} ns is NOT met. This is the fastest design found."
         )
-    lines += [f"Not simulated with {name}: {why}" for name, why in findings["simulators"].items() if why]
+    lines += [f"Not simulated with {name}: {why}" for name, why in findings["simulators_left_out"].items()]
     lines += _second_opinions(original, best)
     return "\n".join(
         [

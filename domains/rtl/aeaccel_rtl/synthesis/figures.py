@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import get_args
-from typing import Any
+from typing import Any, get_args
 
 from aeaccel import InputError
 from aeaccel_rtl.rewrite.site import Objective
