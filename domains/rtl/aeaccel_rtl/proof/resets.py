@@ -5,8 +5,11 @@ from __future__ import annotations
 import re
 
 from aeaccel_rtl.aig import FALSE, TRUE, Aig
+from aeaccel_rtl.netlist import LOGIC, Netlist
 from aeaccel_rtl.proof.cone import Cone, pick
 from aeaccel_rtl.proof.machine import Gates
+from aeaccel_rtl.proof.parts import split
+from aeaccel_rtl.proof.wiring import Unsupported
 
 _NAME = re.compile(r"(^|_)[a-z]{0,3}(rst|reset)[nb]?(_|\d|$)", re.IGNORECASE)
 
@@ -24,6 +27,16 @@ def evident_resets(gates: Gates) -> dict[str, int]:
             if low != high:
                 found[name] = int(high > low)
     return found
+
+
+def evident_resets_of(netlist: Netlist) -> dict[str, int]:
+    """Empty for a design with no state, or with state that the provers cannot model."""
+    if all(cell.type in LOGIC for cell in netlist.cells):
+        return {}
+    try:
+        return evident_resets(Gates(split(netlist), {}, {}))
+    except Unsupported:
+        return {}
 
 
 def _fixed(gates: Gates, cone: Cone, pin: int, level: int) -> int:

@@ -8,10 +8,7 @@ from dataclasses import dataclass
 from aeaccel import InputError
 from aeaccel_rtl.intent import Intent
 from aeaccel_rtl.netlist import LOGIC, ONE, ZERO, Cell, Netlist
-from aeaccel_rtl.proof.machine import Gates
-from aeaccel_rtl.proof.parts import split
-from aeaccel_rtl.proof.resets import evident_resets
-from aeaccel_rtl.proof.wiring import Unsupported
+from aeaccel_rtl.proof.resets import evident_resets_of
 
 _CLOCK_PINS = ("CLK", "RD_CLK", "WR_CLK")
 _FORCING_PINS = ("ARST", "ALOAD", "SET", "CLR")
@@ -52,7 +49,8 @@ def find_roles(netlist: Netlist, intent: Intent) -> Roles:
     if intent.reset:
         asynchronous = _cone(netlist, _pins(state, _FORCING_PINS))
         resets = {net: level for net, level in resets.items() if net in asynchronous}
-    named = intent.resets or (_evident(netlist) if state else {})
+    # A proof may start from an evident reset, and before that a proved design may differ.
+    named = intent.resets or evident_resets_of(netlist)
     resets |= {_named(netlist, name): level for name, level in named.items()}
 
     latches = [cell for cell in state if "latch" in cell.type]
@@ -68,14 +66,6 @@ def _named(netlist: Netlist, name: str) -> int:
     if len(bits := netlist.inputs.get(name, ())) != 1:
         raise InputError(f"{name} is no one-bit input. The inputs are {', '.join(netlist.inputs)}.")
     return bits[0]
-
-
-def _evident(netlist: Netlist) -> dict[str, int]:
-    """Those that a proof may start from, before which a proved design may differ."""
-    try:
-        return evident_resets(Gates(split(netlist), {}, {}))
-    except Unsupported:
-        return {}
 
 
 def _pins(cells: Iterable[Cell], names: Iterable[str]) -> Iterator[int]:

@@ -7,16 +7,12 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from aeaccel_rtl.intent import Intent
-from aeaccel_rtl.netlist import LOGIC, ONE, Netlist
-from aeaccel_rtl.proof.machine import Gates
-from aeaccel_rtl.proof.parts import split
-from aeaccel_rtl.proof.resets import evident_resets
-from aeaccel_rtl.proof.wiring import Unsupported
+from aeaccel_rtl.netlist import ONE, Netlist
+from aeaccel_rtl.proof.resets import evident_resets_of
 from aeaccel_rtl.synthesis.functions import Function
 from aeaccel_rtl.synthesis.mapped import Instance, Mapped
 
@@ -34,10 +30,7 @@ class Resets:
 
 def find_resets(netlist: Netlist, intent: Intent) -> Resets:
     """The stated reset, and the evident ones."""
-    levels = intent.resets
-    if any(cell.type not in LOGIC for cell in netlist.cells):
-        with suppress(Unsupported):
-            levels = evident_resets(Gates(split(netlist), {}, {})) | levels
+    levels = evident_resets_of(netlist) | intent.resets
     return Resets({(port, 0): level for port, level in levels.items()}, intent.reset_cycles)
 
 
