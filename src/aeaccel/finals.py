@@ -19,8 +19,6 @@ from aeaccel.summary import AGAIN, paired_lead
 from aeaccel.task.evaluation import Evaluation
 from aeaccel.task.model import Task
 
-UNCONFIRMED = "The test cases do not show that the winner is better than the seed."
-
 
 async def decide(task: Task, settings: Settings, store: Store, pool: Pool) -> dict[str, object]:
     """Returns the `result` fact: the winner's id, the baselines' keys, any warning and findings."""
@@ -46,9 +44,7 @@ async def decide(task: Task, settings: Settings, store: Store, pool: Pool) -> di
     chosen: int | None = winner.id
     weights = [task.weight_of(case) for case in task.test]
     if task.test:
-        chosen, warning = _judge(tested[0], tested[1], weights)
-        if task.confirm and warning == UNCONFIRMED:
-            chosen, warning = SEED_ID, f"{warning} Program {winner.id} was set aside."
+        chosen, warning = _judge(tested[0], tested[1], weights, task.confirm)
     elif not task.validation and winner.id != SEED_ID:
         (again,) = await _score(task, store, pool, AGAIN, [winner])
         chosen, warning = _judge(again, seed, None)
@@ -89,10 +85,13 @@ async def _findings(
     return findings
 
 
-def _judge(winner: Record, seed: Record, weights: Sequence[float] | None) -> tuple[int | None, str | None]:
+def _judge(
+    winner: Record, seed: Record, weights: Sequence[float] | None, confirm: bool = False
+) -> tuple[int | None, str | None]:
     """Who ships. The only fall-back is the seed: trying the next finalist would select on these cases.
 
     `weights` are those of the test cases. With none, only a failure sets the winner aside.
+    With `confirm`, so does a lead that they do not show.
     """
     if not winner.evaluation.ok:
         cause = winner.evaluation.cause
@@ -105,7 +104,8 @@ def _judge(winner: Record, seed: Record, weights: Sequence[float] | None) -> tup
     if interval and interval[1] < 0:
         return SEED_ID, f"The winner, program {winner.id}, was set aside: it is worse than the seed on test."
     if ours <= theirs or (interval and interval[0] <= 0):
-        return winner.id, UNCONFIRMED
+        doubt = "The test cases do not show that the winner is better than the seed."
+        return (SEED_ID, f"{doubt} Program {winner.id} was set aside.") if confirm else (winner.id, doubt)
     return winner.id, None
 
 
