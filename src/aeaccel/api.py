@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from aeaccel import plain, resuming
+from aeaccel.ablations import narrowed
 from aeaccel.errors import InputError, RunError
 from aeaccel.evaluation import cascade
 from aeaccel.evaluation.pool import Pool
@@ -49,6 +50,7 @@ async def run_async(
     """
     task = task if isinstance(task, Task) else load_task(task)
     chosen = _settings(task.settings, settings)
+    task = replace(task, program=narrowed(task.program, chosen))
     check_splits(task)
     folder = Path(out) if out else new_folder(task.name)
     was_there = folder.exists()
@@ -90,8 +92,9 @@ async def resume_async(
         seed = store.record(SEED_ID)
         assert seed
         chosen = _settings(resuming.carried_over(store, task, settings), settings)
-        if chosen.size_penalty != store.fact("settings")["size_penalty"]:
-            raise InputError("size_penalty cannot change during a run: the stored programs are ranked by it")
+        for name in ("size_penalty", "only_block"):
+            if getattr(chosen, name) != store.fact("settings").get(name):
+                raise InputError(f"{name} cannot change during a run: the stored programs depend on it")
         return await carry_out(replace(task, program=seed.source), chosen, store, unsafe_no_sandbox, watch)
 
 

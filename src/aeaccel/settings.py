@@ -48,6 +48,8 @@ class Settings(Section):
     memory_mb: int = Field(4096, ge=16)
     seed: int = 0
     strategy: Literal["islands", "greedy", "best_of_n"] = "islands"
+    only_block: int | None = Field(None, ge=1)
+    only_model: int | None = Field(None, ge=1)
     proposers: Names | None = None
     model_share: float = Field(0.7, gt=0, le=1)
     size_penalty: float = Field(0.0, ge=0)

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import tenacity
 
+from aeaccel.ablations import chosen_models
 from aeaccel.errors import Exhausted, RunError
 from aeaccel.models.protocol import MAX_REPLY, CallError, Fatal, Model, Reply, Transient, Unreachable
 from aeaccel.models.secrets import redact
@@ -35,7 +36,7 @@ _THOUGHTS = re.compile(r"\s*<think>.*?(?:</think>|\Z)|.*?^</think>$", re.DOTALL 
 class Ensemble:
     def __init__(self, context: Context) -> None:
         self._members = []
-        for settings in context.settings.models:
+        for settings in chosen_models(context.settings):
             model = open_model(settings, context)
             context.stack.push_async_callback(model.aclose)
             self._members.append(Member(settings, model))

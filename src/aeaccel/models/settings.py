@@ -108,6 +108,8 @@ class PromptSettings(BaseModel):
 
     system: str | None = None
     """Replaces the prompt's opening sentence."""
+    context: bool = True
+    """Without it, the prompt has no `system`, description or documents: only code, scores and insights."""
     edits: Literal["auto", "diff", "rewrite"] = "auto"
     meta_interval: int = Field(50, ge=0)
     """The model writes a new meta-prompt after so many of its programs. With 0 it never does."""

@@ -6,6 +6,7 @@ A prompt is a fixed prefix, which providers cache and the store keeps once, and 
 from __future__ import annotations
 
 import random
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -51,11 +52,12 @@ def _template(name: str) -> jinja2.Template:
 class Prompts:
     def __init__(self, task: Task, settings: PromptSettings) -> None:
         self._metric, self._edits = task.metric, settings.edits
+        task = task if settings.context else replace(task, description="", context=())
         self._directions = (_TEMPLATES / "directions.txt").read_text("utf-8").splitlines()
         self.problem = redact(
             render(
                 "problem",
-                system=settings.system,
+                system=settings.context and settings.system,
                 task=task,
                 python=any(block.path.endswith(".py") for block in task.program.blocks),
                 documents=read_documents(task.context),
