@@ -19,7 +19,7 @@ from pathlib import Path
 import aeaccel
 
 STRATEGIES = ("islands", "greedy", "best_of_n")
-PROGRAMS = {"scheduling": 40, "tiling": 40}
+PROGRAMS = {"scheduling": 20, "tiling": 6}
 
 
 def measure(task, variant, seed, programs, models):

@@ -116,7 +116,10 @@ def _job(bench: Workbench, *arguments: Any) -> Outcome:
 
 
 class TermProposer:
-    """Keeps one line of descent, from the physical estimate on, and stops when it no longer improves."""
+    """Keeps one line of descent, from the physical estimate on, and stops when it no longer improves.
+
+    With the strategy `best_of_n`, no job inherits terms or teachers from another.
+    """
 
     def __init__(self, context: Context) -> None:
         judge = context.task.stages[-1].evaluate
@@ -132,7 +135,8 @@ class TermProposer:
             self._jobs = max(self._jobs, record.notes["job"] + 1)
 
     async def propose(self, sample: Sample, rng: random.Random) -> Proposal | None:
-        job, last = self._jobs, self._last
+        inherits = self._context.settings.strategy != "best_of_n"
+        job, last = self._jobs, self._last if inherits else None
         if job >= MAX_JOBS or (job >= MIN_JOBS and self._idle >= PATIENCE):
             return None
         self._jobs += 1
@@ -144,7 +148,7 @@ class TermProposer:
         outcome = await self._context.work(
             _job, self._vocabulary, cost, list(self._networks), work, rng.getrandbits(64), deadline
         )
-        if job:
+        if job and inherits:
             self._networks.append(outcome.network)
         self._idle = self._idle + 1 if outcome.progress < PROGRESS else 0
         return Proposal(
