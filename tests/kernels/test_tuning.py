@@ -6,6 +6,7 @@ import statistics
 from dataclasses import replace
 
 import pytest
+from tests.runs import records
 
 import aeaccel
 from aeaccel_kernels.menus import Menu, Menus, load_menus
@@ -69,6 +70,12 @@ def exported(tuned):
 def test_terms_beat_the_seed_and_every_baseline_on_held_out_shapes(tuned):
     assert set(tuned.comparisons) == {"seed", "best single config", "nearest neighbour", "regret tree"}
     assert tuned.best.test["score"] > max(0.97, *(other.score for other in tuned.comparisons.values()))
+
+
+def test_jobs_build_on_each_other_except_under_best_of_n(tuned, tmp_path):
+    alone = tune(gemms(tmp_path), tmp_path, strategy="best_of_n")
+    assert 1 in records(tuned.folder)[2].parents
+    assert records(alone.folder)[2].parents == (0,)
 
 
 def test_the_reported_score_is_what_the_exported_file_earns(tuned, exported, tmp_path):
