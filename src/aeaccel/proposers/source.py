@@ -14,7 +14,7 @@ from aeaccel.program.blocks import Program
 Located = ast.expr | ast.stmt
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Edit:
     """Put `text` in place of `files[path][start:end]`, which lies inside one block."""
 
