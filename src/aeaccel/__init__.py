@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from aeaccel.errors import RunError as RunError
     from aeaccel.errors import require_extra as require_extra
     from aeaccel.evaluation.candidate import Candidate as Candidate
+    from aeaccel.evaluation.cluster.executor import Cluster as Cluster
     from aeaccel.evaluation.gpu import gpu_lease as gpu_lease
     from aeaccel.evaluation.gpu import gpus as gpus
     from aeaccel.evaluation.sandbox import Limits as Limits
@@ -67,6 +68,7 @@ _HOMES = {
     "datasets": ["Dataset"],
     "errors": ["CandidateError", "InputError", "Outcome", "RunError", "require_extra"],
     "evaluation.candidate": ["Candidate"],
+    "evaluation.cluster.executor": ["Cluster"],
     "evaluation.gpu": ["gpu_lease", "gpus"],
     "evaluation.sandbox": ["Limits", "Process", "Profile", "Sandbox"],
     "evaluation.workbench": ["Workbench"],

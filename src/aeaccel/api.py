@@ -91,7 +91,10 @@ async def resume_async(
         resuming.check_unchanged(task, store)
         seed = store.record(SEED_ID)
         assert seed
-        chosen = _settings(resuming.carried_over(store, task, settings), settings)
+        stored = resuming.carried_over(store, task, settings)
+        if settings.get("cluster") and "workers" not in task.settings:
+            del stored["workers"]  # It counted the cores of one machine.
+        chosen = _settings(stored, settings)
         for name in ("size_penalty", "only_block"):
             if getattr(chosen, name) != store.fact("settings").get(name):
                 raise InputError(f"{name} cannot change during a run: the stored programs depend on it")

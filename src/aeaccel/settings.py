@@ -43,6 +43,7 @@ class Settings(Section):
     max_time: Seconds | None = None
     max_tokens: int | None = Field(None, ge=1)
     workers: int = Field(default_factory=lambda: min(8, len(os.sched_getaffinity(0))), ge=1, le=1024)
+    cluster: str | None = Field(None, min_length=1, exclude=True)  # Never stored: an address goes stale.
     concurrency: int | None = Field(None, ge=1, le=1024)
     timeout: Seconds = 60.0
     memory_mb: int = Field(4096, ge=16)

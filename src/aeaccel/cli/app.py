@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import aeaccel
-from aeaccel.cli import data, doctor, inspecting, running, tasks
+from aeaccel.cli import cluster, data, doctor, inspecting, running, tasks
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "tasks": tasks.tasks,
@@ -31,7 +31,8 @@ def build_app(first_word: Sequence[str]) -> typer.Typer:
     for name, command in COMMANDS.items():
         app.command(name)(command)
     app.add_typer(data.app, name="data")
-    if not {*COMMANDS, "data"}.intersection(first_word):
+    app.add_typer(cluster.app, name="cluster")
+    if not {*COMMANDS, "data", "cluster"}.intersection(first_word):
         from importlib.metadata import entry_points
 
         packs = entry_points(group="aeaccel.commands")

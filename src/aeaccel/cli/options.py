@@ -21,6 +21,9 @@ Assignments = Annotated[
 ]
 Timeout = Annotated[str | None, Option(metavar="10s", help="A candidate's time limit on each case.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Evaluations at once.")]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Evaluate on a Dask cluster; `local` starts one here.")
+]
 ConfigFile = Annotated[Path | None, Option(metavar="FILE", help="A YAML file of settings.")]
 Out = Annotated[
     Path | None, Option(metavar="DIR", help="The run's folder; by default a new one under runs/.")
@@ -44,6 +47,7 @@ class RunOptions:
     max_time: Annotated[str | None, Option(metavar="90s", help="Stop the search after this long.")] = None
     max_tokens: Annotated[int | None, Option(metavar="N", help="Stop calling models after so many.")] = None
     workers: Workers = None
+    cluster: Cluster = None
     timeout: Timeout = None
     seed: Annotated[int | None, Option(metavar="N", help="The random seed.")] = None
     assignments: Assignments = None
@@ -52,7 +56,7 @@ class RunOptions:
 
     def settings(self) -> dict[str, Any]:
         names = ("proposers", "max_programs", "max_time", "max_tokens", "workers", "timeout", "seed")
-        given = {name: getattr(self, name) for name in names} | {"models": self.model or None}
+        given = {name: getattr(self, name) for name in (*names, "cluster")} | {"models": self.model or None}
         return parse_assignments(self.assignments) | {k: v for k, v in given.items() if v is not None}
 
 

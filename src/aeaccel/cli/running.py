@@ -53,6 +53,7 @@ def evaluate(
     evaluator: Evaluator = None,
     config: shared.ConfigFile = None,
     workers: shared.Workers = None,
+    cluster: shared.Cluster = None,
     timeout: shared.Timeout = None,
     assignments: shared.Assignments = None,
     as_json: shared.Json = False,
@@ -63,7 +64,7 @@ def evaluate(
     from aeaccel.cli.inspecting import describe, say_evaluation
     from aeaccel.task.folder import read_variant
 
-    given = RunOptions(workers=workers, timeout=timeout, assignments=assignments).settings()
+    given = RunOptions(workers=workers, cluster=cluster, timeout=timeout, assignments=assignments).settings()
     loaded, settings = _load(task, evaluator, config, given)
     variant = read_variant(loaded.program, program) if program else None
     result = api.evaluate(loaded, variant, split, unsafe_no_sandbox=unsafe_no_sandbox, **_checked(settings))

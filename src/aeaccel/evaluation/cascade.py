@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 
 from aeaccel.errors import CandidateError, InputError
-from aeaccel.evaluation.pool import LocalWorker, Pool
+from aeaccel.evaluation.pool import Pool, Slot
 from aeaccel.evaluation.scoring import combine
 from aeaccel.evaluation.worker import Job
 from aeaccel.program.blocks import Program
@@ -76,7 +76,7 @@ def _goes_on(task: Task, number: int, result: Evaluation, parent: Evaluation | N
     return result.score is not None and result.score >= max(bars) if bars else True
 
 
-async def _spread(pool: Pool, worker: LocalWorker, job: Job) -> Results:
+async def _spread(pool: Pool, worker: Slot, job: Job) -> Results:
     if len(job.cases) < 2:
         return await _score(worker, job) if job.cases else {}
     await asyncio.sleep(0)  # Other programs that are ready come before a second worker for this one.
@@ -90,7 +90,7 @@ async def _spread(pool: Pool, worker: LocalWorker, job: Job) -> Results:
     return {case: result for part in parts for case, result in part.result().items()}
 
 
-async def _score(worker: LocalWorker, job: Job) -> Results:
+async def _score(worker: Slot, job: Job) -> Results:
     try:
         results = await worker.call("score", job)
     except CandidateError as error:

@@ -13,14 +13,14 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import cloudpickle
 
 from aeaccel.errors import CandidateError, InputError, Outcome, RunError
 from aeaccel.evaluation.gpu import gpus
 from aeaccel.evaluation.grants import grants
-from aeaccel.evaluation.worker import HEADER_BYTES, Setup, frame
+from aeaccel.evaluation.worker import HEADER_BYTES, Setup, Worker, frame
 from aeaccel.settings import Settings
 from aeaccel.task.model import Task
 
@@ -29,6 +29,12 @@ _BOOT = (
 )
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _RELEASE = frame(pickle.dumps(("release", ())))
+
+
+class Slot(Protocol):
+    """A worker, here or on a cluster, while one program holds it."""
+
+    async def call(self, method: str, *args: Any) -> Any: ...
 
 
 class LocalWorker:
@@ -131,16 +137,19 @@ class Pool:
     async def open(
         cls, task: Task, settings: Settings, run: Path | None, unsafe: bool
     ) -> AsyncIterator[Pool]:
+        if settings.cluster:
+            from aeaccel.evaluation.cluster import open_pool
+
+            async with open_pool(_setup(task, settings, run, unsafe), settings) as pool:
+                yield pool
+            return
         count = min(settings.workers, len(gpus())) if task.gpu else settings.workers
         if not count:
             raise RunError(
                 f"task {task.name} needs an NVIDIA GPU, and none is visible. See `aeaccel doctor`."
             )
-        hidden = [path for path in task.inputs if path not in task.read] + ([run] if run else [])
-        read = [*grants(task.read, hidden), *task.tools]
-        setup = Setup(task, settings.timeout, settings.memory_mb, read, hidden, unsafe)
         try:
-            request = cloudpickle.dumps(("start", (setup,)))
+            request = cloudpickle.dumps((Worker, (_setup(task, settings, run, unsafe),)))
         except (pickle.PicklingError, TypeError) as error:
             raise InputError(f"task {task.name} cannot be sent to the workers: {error}") from None
         workers = [LocalWorker(request) for _ in range(count)]
@@ -157,7 +166,7 @@ class Pool:
                 worker.stop()
 
     @asynccontextmanager
-    async def take(self) -> AsyncIterator[LocalWorker]:
+    async def take(self) -> AsyncIterator[Slot]:
         """One worker for one program. Callers are served in turn."""
         async with self._free:
             worker = self._idle.pop()
@@ -170,3 +179,9 @@ class Pool:
     @property
     def has_idle(self) -> bool:
         return not self._free.locked()
+
+
+def _setup(task: Task, settings: Settings, run: Path | None, unsafe: bool) -> Setup:
+    hidden = [path for path in task.inputs if path not in task.read] + ([run] if run else [])
+    read = [*grants(task.read, hidden), *task.tools]
+    return Setup(task, settings.timeout, settings.memory_mb, read, hidden, unsafe)

@@ -142,7 +142,10 @@ def frame(data: bytes) -> bytes:
 
 
 def main() -> None:
-    """Serve `(method, args)` requests. Pickle is safe here, since both ends are trusted."""
+    """Serve `(method, args)` requests. Pickle is safe here, since both ends are trusted.
+
+    The first is `(make, args)`, for the object that has those methods.
+    """
     ctypes.CDLL(None).prctl(1, signal.SIGKILL)  # PR_SET_PDEATHSIG: never outlive the controller.
     with ExitStack() as stack:
         channel = stack.enter_context(socket.socket(fileno=int(sys.argv[1])))
@@ -153,7 +156,7 @@ def main() -> None:
             try:
                 method, args = pickle.loads(incoming.read(int.from_bytes(header)))
                 if worker is None:
-                    worker = Worker(args[0], stack)
+                    worker = method(*args, stack)
                     gc.freeze()
                     atexit.register(gc.unfreeze)  # Otherwise nanobind reports all its objects as leaks.
                 elif method == "release":

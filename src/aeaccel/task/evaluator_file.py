@@ -35,8 +35,14 @@ class FileFunction:
     def __call__(self, *args: Any) -> Any:
         return getattr(_load(self.path), self.name)(*args)
 
-    def __reduce__(self) -> tuple[Callable[..., FileFunction], tuple[Path, str]]:
-        return FileFunction, (self.path, self.name)
+    def __reduce__(self) -> tuple[Callable[..., FileFunction], tuple[Path, str, str]]:
+        return _arrived, (self.path, self.name, _load(self.path).__name__)
+
+
+def _arrived(path: Path, name: str, module: str) -> FileFunction:
+    """On a cluster the file lies elsewhere, but pickled cases know their module by its name at home."""
+    sys.modules[module] = _load(path)
+    return FileFunction(path, name)
 
 
 def load_evaluator(path: Path) -> tuple[dict[str, list[Any]], list[Path]]:
