@@ -46,6 +46,17 @@ if TYPE_CHECKING:
     from aeaccel.records import Ending as Ending
     from aeaccel.records import Record as Record
     from aeaccel.records import Sample as Sample
+    from aeaccel.report.exhibit import Chart as Chart
+    from aeaccel.report.exhibit import Claim as Claim
+    from aeaccel.report.exhibit import Exhibit as Exhibit
+    from aeaccel.report.exhibit import Heatmap as Heatmap
+    from aeaccel.report.exhibit import Lead as Lead
+    from aeaccel.report.exhibit import Listing as Listing
+    from aeaccel.report.exhibit import Series as Series
+    from aeaccel.report.exhibit import Text as Text
+    from aeaccel.report.export import export_programs as export_programs
+    from aeaccel.report.writing import leave_report as leave_report
+    from aeaccel.report.writing import write_report as write_report
     from aeaccel.summary import Summary as Summary
     from aeaccel.summary import mean_interval as mean_interval
     from aeaccel.summary import status as status
@@ -76,6 +87,9 @@ _HOMES = {
     "program.blocks": ["Program"],
     "proposers.protocol": ["Context", "Proposal", "Proposer"],
     "records": ["Ending", "Record", "Sample"],
+    "report.exhibit": ["Chart", "Claim", "Exhibit", "Heatmap", "Lead", "Listing", "Series", "Text"],
+    "report.export": ["export_programs"],
+    "report.writing": ["leave_report", "write_report"],
     "units": ["parse_duration"],
     "summary": ["Summary", "mean_interval", "status"],
     "tables": ["Table", "read_table"],

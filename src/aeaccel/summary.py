@@ -11,6 +11,7 @@ from typing import Any
 
 from aeaccel.errors import Outcome
 from aeaccel.records import Record
+from aeaccel.report import EXHIBIT
 from aeaccel.store.database import is_running
 from aeaccel.store.store import SEED_ID, Store
 from aeaccel.task.evaluation import Evaluation
@@ -75,7 +76,7 @@ class Summary:
     compared_on: str | None
     comparisons: dict[str, Comparison]
     findings: dict[str, Any]
-    """What the task itself makes of the test evaluations."""
+    """What the task itself makes of the test evaluations, less its pictures for the report."""
 
     def to_json(self) -> dict[str, Any]:
         """The object that `--json` prints. The programs' text is left to `best/` and `show`."""
@@ -132,7 +133,7 @@ def summarise(store: Store, running: bool) -> Summary:
         best=_standing(store, best, bool(result)) if best else None,
         compared_on=result["split"] if result and best else None,
         comparisons=_comparisons(store, result, best, seed) if result and best and seed else {},
-        findings=result.get("findings", {}) if result else {},
+        findings={k: v for k, v in result.get("findings", {}).items() if k != EXHIBIT} if result else {},
     )
 
 

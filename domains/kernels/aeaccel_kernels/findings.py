@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aeaccel import Evaluation
+from aeaccel_kernels import pictures
 from aeaccel_kernels.menus import Menu
 
 RESAMPLES = 2000
@@ -46,7 +47,8 @@ class Findings:
             "library": self._library(best),
             "notes": list(self.notes),
         }
-        return found | {"text": "\n".join(_lines(found))}
+        exhibit = pictures.of_tiling(self.test, tested, found)
+        return found | {"text": "\n".join(_lines(found))} | exhibit.findings()
 
     def _library(self, best: NDArray[Any]) -> dict[str, Any] | None:
         speeds = {at: min(m.times) / m.library_time for at, m in enumerate(self.test) if m.library_time}

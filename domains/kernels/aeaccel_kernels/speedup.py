@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import difflib
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from aeaccel import mean_interval
 
 if TYPE_CHECKING:
-    from aeaccel import Ending, Evaluation
+    from aeaccel import Ending, Evaluation, Exhibit
 
 METRIC = "speedup"
 SCALES = (1.0, 8.0, 0.125)
@@ -74,7 +74,34 @@ def conclude(ending: Ending, untimed: str = "") -> dict[str, Any]:
     if changed:
         lines.append(f"{EVIDENCE} Review {ending.folder / DIFF} before you ship it.")
     comparisons = {name: {**asdict(found), "verdict": found.verdict} for name, found in timed.items()}
-    return {"evidence": "tested", "timed": not untimed, "comparisons": comparisons, "text": "\n".join(lines)}
+    told = {"evidence": "tested", "timed": not untimed, "comparisons": comparisons, "text": "\n".join(lines)}
+    return told | _exhibit(ending, {name: ending.tested[name].cases for name in timed}, untimed).findings()
+
+
+def _exhibit(ending: Ending, timed: Mapping[str, Sequence[float]], untimed: str) -> Exhibit:
+    from aeaccel import Claim, Exhibit, Lead
+    from aeaccel_kernels import pictures
+
+    if untimed:
+        claim = Claim("tested", "For correctness only, with no GPU.")
+        return Exhibit(claims=[claim], caveats=[f"{untimed} Nothing was timed, and no speed-up is claimed."])
+    claims = [Claim("measured", "Timed in turns with the original, on the machine of the run alone.")]
+    leads = {}
+    if ours := timed.get("best"):
+        claims.append(Claim("tested", EVIDENCE))
+        rivals = {"seed": [1.0] * len(ours)} | {name: own for name, own in timed.items() if name != "best"}
+        for name, theirs in rivals.items():
+            found = Comparison.of([a / b for a, b in zip(ours, theirs, strict=True)])
+            leads[name] = Lead.of_ratio(found.speedup, (found.low, found.high), "speed")
+    return Exhibit(
+        "Speed-ups",
+        [pictures.speedups(timed)] if timed else [],
+        claims,
+        meaning="It is the speed over the original's, as a geometric mean.",
+        cases="comparisons",
+        leads=leads,
+        files={DIFF: "the change, for review"} if ours else {},
+    )
 
 
 def _diff(ending: Ending) -> list[str]:

@@ -7,6 +7,7 @@ scheme that it did not find.
 import fcntl
 import hashlib
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -48,15 +49,7 @@ class Archive:
         self._record = self._read()
         self.earlier_runs = self._record.runs
         self._record.runs += 1
-        library.started -= self._record.seconds
-        for found in self._record.finds.values():
-            path = folder / "found" / found.file
-            if not path.is_file() or _digest(path) != found.sha256:
-                raise InputError(
-                    f"{path} is missing, or has changed since it was found. "
-                    f"Restore it, or remove its entry from {RECORD} to search for it again."
-                )
-            library.put(Find(formats.read(path), found.method, found.seconds))
+        _restore(library, folder, self._record)
         self._saved = dict(library.finds)
         self.save([])
 
@@ -78,18 +71,42 @@ class Archive:
             if any(not entry.name.startswith(".") for entry in self.folder.iterdir()):
                 raise InputError(f"{self.folder} holds other files, and no {RECORD}. Choose a new folder.")
             return _Record(ring=ring)
-        try:
-            record = _Record.model_validate_json(path.read_bytes())
-        except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"])) or "the file"
-            raise InputError(f"{path} is damaged or from a later version: {place}: {first['msg']}") from None
+        record = _read_record(path)
         if record.ring is not ring:
             raise InputError(
                 f"{self.folder} is a campaign over {record.ring}, not {ring}. "
                 f"Pass --ring {record.ring}, or choose another folder."
             )
         return record
+
+
+def read_library(folder: Path) -> Library:
+    """A campaign's finds. Nothing is written or locked, so the campaign may be running."""
+    record = _read_record(folder / RECORD)
+    library = Library(record.ring)
+    _restore(library, folder, record)
+    return library
+
+
+def _read_record(path: Path) -> _Record:
+    try:
+        return _Record.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the file"
+        raise InputError(f"{path} is damaged or from a later version: {place}: {first['msg']}") from None
+
+
+def _restore(library: Library, folder: Path, record: _Record) -> None:
+    for found in record.finds.values():
+        path = folder / "found" / found.file
+        if not path.is_file() or _digest(path) != found.sha256:
+            raise InputError(
+                f"{path} is missing, or has changed since it was found. "
+                f"Restore it, or remove its entry from {RECORD} to search for it again."
+            )
+        library.put(Find(formats.read(path), found.method, found.seconds))
+    library.started = time.monotonic() - record.seconds
 
 
 @contextmanager

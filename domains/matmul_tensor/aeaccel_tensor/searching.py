@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from aeaccel import InputError, parse_duration, require_extra
+from aeaccel import InputError, leave_report, parse_duration, require_extra
 from aeaccel_tensor import formats
 from aeaccel_tensor.known import ALPHAEVOLVE, BEST_KNOWN
 from aeaccel_tensor.library import Find, Library
@@ -89,6 +89,7 @@ def table(
             scheme = library.scheme(shape)
             formats.write(scheme, Path(folder, "best", f"{name(shape)}.json"))
             results[shape] = Result(scheme, scheme.rank <= rank, library.method(shape), library.seconds)
+    leave_report(folder)
     return results
 
 

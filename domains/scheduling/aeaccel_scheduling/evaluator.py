@@ -54,10 +54,11 @@ def check_length(candidate: Candidate) -> Evaluation:
 
 
 def evaluate(candidate: Candidate, case: Case) -> Evaluation:
-    def call(name: str, *args: Any) -> Any:
-        return candidate.call(f"{harness.__name__}:{name}", *args)
+    return simulate(candidate.program, case, sandboxed(candidate))
 
-    return simulate(candidate.program, case, call)
+
+def sandboxed(candidate: Candidate) -> Call:
+    return lambda name, *args: candidate.call(f"{harness.__name__}:{name}", *args)
 
 
 def time_limit(experiment: Experiment) -> int:

@@ -11,17 +11,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from aeaccel import CandidateError, Evaluation, InputError, table_text
-from aeaccel_scheduling import baselines
-from aeaccel_scheduling.evaluator import Case, Experiment, evaluate, simulate
+from aeaccel_scheduling import baselines, pictures
+from aeaccel_scheduling.allocation import Allocation
+from aeaccel_scheduling.evaluator import Case, Experiment, evaluate, run, sandboxed, simulate
 from aeaccel_scheduling.reading import read_trace
 from aeaccel_scheduling.sources import Setup, Source
 from aeaccel_scheduling.trace import GPU, has_gpus, kinds
 
 if TYPE_CHECKING:
-    from aeaccel import Ending, Workbench
+    from aeaccel import Chart, Ending, Workbench
 
 Scores = dict[str, float]
 OTHER_FLEET_RUNS = 3
+CURVES = 4
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,14 @@ def conclude(
         rival = max(theirs, key=lambda name: theirs[name]["score"])
         return {"workload": label, "best": ours, "strongest_baseline": rival, "baseline": theirs[rival]}
 
+    def curve(experiment: Allocation, rival: str) -> Chart:
+        candidate.become(ending.best.source)
+        ours = run(ending.best.source, experiment, sandboxed(candidate))
+        experiment.measure(ours)  # Which refuses placements that do not fit.
+        return pictures.load_curve(experiment, {"best": ours, rival: run(known[rival], experiment)})
+
     rows, start, notes = [], 0, []
+    curves: list[Chart] = []
     for runs in test:
         cases = slice(start, start := start + len(runs))
         rival = max(
@@ -96,6 +105,8 @@ def conclude(
             key=lambda name: sum(ending.tested[name].cases[cases]) if ending.tested[name].ok else -np.inf,
         )
         rows.append(row(runs[0].trace.name, runs, winner(runs), [rival]))
+        if isinstance(runs[0], Allocation) and len(curves) < CURVES:
+            curves.append(curve(runs[0], rival))
     if elsewhere:
         label = f"{rows[0]['workload']} on {elsewhere.label}"
         try:
@@ -107,7 +118,8 @@ def conclude(
         for row in rows
         if "pods_left_out" in row["best"]
     ]
-    return {"workloads": rows, "text": "\n".join([_table(rows, test[0][0].metric), *notes])}
+    text = "\n".join([_table(rows, test[0][0].metric), *notes])
+    return {"workloads": rows, "text": text} | pictures.exhibit(test, rows, curves, notes).findings()
 
 
 def _table(rows: Sequence[Mapping[str, Any]], metric: str) -> str:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import aeaccel
-from aeaccel.cli import cluster, data, doctor, inspecting, running, tasks
+from aeaccel.cli import cluster, data, doctor, inspecting, reporting, running, tasks
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "tasks": tasks.tasks,
@@ -17,6 +17,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "resume": running.resume,
     "status": inspecting.status,
     "show": inspecting.show,
+    "report": reporting.report,
     "eval": running.evaluate,
     "doctor": doctor.doctor,
 }

@@ -90,6 +90,9 @@ def say_evaluation(evaluation: "Evaluation") -> None:
 
 
 def report(summary: "Summary", as_json: bool) -> None:
+    from aeaccel.report.writing import FILE as REPORT
+    from aeaccel.report.writing import is_report
+
     if as_json:
         print_json(summary.to_json())
         return
@@ -115,6 +118,8 @@ def report(summary: "Summary", as_json: bool) -> None:
             "Nothing beat the seed program. " if summary.seed and summary.best.id == summary.seed.id else ""
         )
         say(f"\n{unchanged}The best program is in {summary.folder / 'best'}")
+    if summary.state == "completed" and is_report(page := summary.folder / REPORT):
+        say(f"The report is {page}")
 
 
 def _counts(counts: dict[str, int]) -> str:

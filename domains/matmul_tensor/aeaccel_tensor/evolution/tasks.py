@@ -45,7 +45,7 @@ def solver(
     Without `schedules`, only the families and their shares evolve, which needs far less time.
     """
     require_extra("tensor", "jax")
-    from aeaccel_tensor.evolution import keeping, plans
+    from aeaccel_tensor.evolution import pictures, plans
     from aeaccel_tensor.evolution.cases import cases, numerical_ring
     from aeaccel_tensor.evolution.solver_evaluator import HELD_OUT_CAP, SolverEvaluator
 
@@ -71,7 +71,7 @@ def solver(
         validation=cases("validation", targets[1], half),
         test=tests,
         findings=partial(evaluator.findings, tests),
-        conclude=keeping.conclude,
+        conclude=partial(pictures.conclude, partial(evaluator.findings, tests)),
         terms=["rank / 40", "min(shape) / max(shape)", "len(family.orders) / 2", "family.spare / 3"],
         imports=["math", "itertools", "dataclasses"],
         preload=[plans.__name__],
@@ -97,7 +97,7 @@ def adam(
     `steps` steps, and each shape has `repeats` cases.
     """
     require_extra("tensor", "jax", "optax")
-    from aeaccel_tensor.evolution import keeping
+    from aeaccel_tensor.evolution import pictures
     from aeaccel_tensor.evolution.adam_evaluator import HARNESS, AdamEvaluator
     from aeaccel_tensor.evolution.cases import cases, numerical_ring
 
@@ -115,7 +115,7 @@ def adam(
         validation=cases("validation", targets[1], repeats),
         test=tests,
         findings=partial(evaluator.findings, tests),
-        conclude=keeping.conclude,
+        conclude=partial(pictures.conclude, partial(evaluator.findings, tests)),
         terms=(HERE / "adam_terms.txt").read_text().splitlines(),
         imports=["math", "functools", "numpy", "jax", "optax"],
         preload=[HARNESS],

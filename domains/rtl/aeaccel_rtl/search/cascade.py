@@ -19,6 +19,7 @@ from aeaccel_rtl.synthesis import Figures, Flow, Sweep
 
 METRIC = "cost"
 """The objective, negated like every score. For an elite it is at least the mean over three orders."""
+NETLIST_PROVED = "proved equal to the source"
 SHIPPED = "files"
 """The artifact that holds the drop-in source."""
 _NEEDS_A_FRONT_END = ARITHMETIC | {"$lt", "$le", "$gt", "$ge", "$div", "$mod"}
@@ -169,7 +170,7 @@ class Cascade:
         if doubt and doubt.refuted:
             raise CandidateError(Outcome.INCORRECT, doubt)
         simulated = self.signoff.simulate(candidate, circuit, figures, thorough=True)
-        return {"netlist": str(doubt or "proved equal to the source"), "simulated": simulated}
+        return {"netlist": str(doubt or NETLIST_PROVED), "simulated": simulated}
 
     def _cost(self, figures: Figures, on_time: bool) -> float:
         """A design that is in time as written pays by degrees for a reordering that is late."""

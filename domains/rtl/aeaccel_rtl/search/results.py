@@ -14,6 +14,7 @@ from aeaccel import Candidate, Ending, Record, Workbench
 from aeaccel_rtl.checks import figures_json, library_text, save
 from aeaccel_rtl.design import Design
 from aeaccel_rtl.search.cascade import Cascade
+from aeaccel_rtl.search.pictures import exhibit
 from aeaccel_rtl.search.wording import summary_text
 from aeaccel_rtl.synthesis import Recipe
 
@@ -48,7 +49,9 @@ def conclude(liberty: Path | None, workbench: Workbench, ending: Ending) -> Mapp
         findings["proof"] = verdict.to_json() | {"text": verdict.text}
         save(folder / "proof", cascade.prover.export(circuit, verdict))
     save(folder, {"changes.diff": _diff(cascade.original.circuit.design, circuit.design)})
-    return findings | {"text": summary_text(findings, library_text(flow.library), folder)}
+    library = library_text(flow.library)
+    shown = exhibit(findings, [figures_json(figures) for figures in cascade.baseline], library)
+    return findings | {"text": summary_text(findings, library, folder)} | shown.findings()
 
 
 def _account(

@@ -10,7 +10,7 @@ from typing import Any
 
 Findings = Mapping[str, Any]
 
-_NAMES = {"adp": "area x delay"}
+NAMES = {"adp": "area x delay"}
 
 
 def summary_text(findings: Findings, library: str, folder: Path) -> str:
@@ -54,7 +54,7 @@ def _table(rows: Mapping[str, Findings]) -> Iterator[str]:
 
 def _evidence(findings: Findings) -> Iterator[str]:
     original, best, objective = findings["original"], findings["best"], findings["objective"]
-    name = _NAMES.get(objective, objective)
+    name = NAMES.get(objective, objective)
     if original["in_time"] and best["in_time"]:
         ours, theirs = best["reordered"], original["reordered"]
         yield (

@@ -1,0 +1,195 @@
+"""What was gained, how sure that is, and what to ship. It never claims more than the run shows."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from aeaccel.report.exhibit import AnyPicture, Claim, Exhibit, Lead, Listing, Text
+from aeaccel.report.wording import brief, figure
+from aeaccel.store.store import SEED_ID, Store
+from aeaccel.summary import Standing, Summary
+
+MAX_FILES = 30
+
+AHEAD, BEHIND, UNCLEAR = "ahead of", "behind", "not clearly ahead of"
+
+_CLIENT = "The scores came from a client, which ran the programs itself. Nothing here checked them."
+_IMPORTS = "The evaluator imports the candidate, so a program could influence its own score. Read the winner."
+_NO_SPLIT = (
+    "The task has no held-out cases. The winner was chosen on the scores shown, so they may not carry over."
+)
+_NO_TEST = (
+    "The task has no test cases. The validation cases chose the winner, so its score there flatters it."
+)
+
+
+@dataclass(frozen=True)
+class Card:
+    label: str
+    score: str
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    headline: str
+    tone: str = "doubt"
+    """`good`, `doubt` or `bad`."""
+    basis: str = ""
+    cards: Sequence[Card] = ()
+    claims: Sequence[Claim] = ()
+    caveats: Sequence[str] = ()
+    files: Mapping[str, str] = field(default_factory=dict)
+    advice: str = ""
+
+
+def judge(summary: Summary, exhibit: Exhibit, store: Store) -> Verdict:
+    best, split = summary.best, summary.compared_on
+    caveats = [*_caveats(summary, store), *exhibit.caveats]
+    if not best:
+        over = summary.state in ("completed", "failed")
+        headline = "There is nothing to ship." if over else "No sound program has been scored yet."
+        return Verdict(headline, "bad" if over else "doubt", caveats=caveats)
+    tested = (
+        store.held_out("test", record.source.key) if (record := store.record(best.id)) and split else None
+    )
+    cases = f"{len(tested.cases):,} held-out {exhibit.cases}" if tested else ""
+    leads = _leads(summary, exhibit)
+    strongest = _strongest(summary)
+    cards = [Card("Seed", _score(summary.seed, split), _remark(leads.get("seed")))]
+    if strongest:
+        score = figure(summary.comparisons[strongest].score)
+        cards.append(Card(f"Strongest baseline: {strongest}", score, _remark(leads.get(strongest))))
+    author = "the seed itself" if best.id == SEED_ID else f"by {best.proposer}"
+    cards.append(
+        Card(f"Best: #{best.id}" if split else f"Best so far: #{best.id}", _score(best, split), author)
+    )
+    where = cases or ("the validation cases" if split == "validation" else "the train cases")
+    basis = f"{summary.metric} on {where}; higher is better. {exhibit.meaning}"
+    claims = exhibit.claims or [Claim("tested", f"The task's evaluator scored it on {where}.")]
+    files, advice = _shipment(summary, exhibit, store)
+    headline, tone = _headline(summary, leads, strongest, cases)
+    return Verdict(headline, tone, basis, cards, claims, caveats, files, advice)
+
+
+def standings(summary: Summary, exhibit: Exhibit) -> Iterator[AnyPicture]:
+    """Everything that was compared, and the task's own account."""
+    if len(summary.comparisons) > 1:
+        leads = _leads(summary, exhibit)
+        rows = [
+            [
+                name,
+                other.score,
+                f"failed: {brief(other.error, 200)}" if other.error else _text(leads.get(name)),
+            ]
+            for name, other in summary.comparisons.items()
+        ]
+        header = ["", f"{summary.metric} on {summary.compared_on}", "the best program's lead"]
+        yield Listing("The seed and every baseline", header, rows, folded=True)
+    if text := summary.findings.get("text"):
+        yield Text("The task's own account", brief(str(text), 20_000), folded=bool(exhibit.claims))
+
+
+def _headline(
+    summary: Summary, leads: Mapping[str, Lead], strongest: str | None, cases: str
+) -> tuple[str, str]:
+    assert summary.best
+    unchanged = summary.best.id == SEED_ID
+    if summary.state != "completed":
+        so_far = "Nothing has beaten the seed" if unchanged else "The best so far is known only on train"
+        return f"The run is unfinished. {so_far}.", "doubt"
+    if unchanged:
+        return "No gain was confirmed: keep the seed program.", "doubt"
+    if not cases:
+        return "A better-scoring program was found, but no test cases confirm it.", "doubt"
+    rivals = {"seed": "the seed"} | (
+        {strongest: f"the strongest baseline ({strongest})"} if strongest else {}
+    )
+    places = {label: _place(leads.get(name)) for name, label in rivals.items()}
+    if summary.comparisons["seed"].error:
+        places["the seed, which failed,"] = AHEAD
+        del places["the seed"]
+    tone = "good" if set(places.values()) == {AHEAD} else "bad" if BEHIND in places.values() else "doubt"
+    phrases = " and ".join(f"{place} {label}" for label, place in places.items())
+    return f"The best program is {phrases} on {cases}.", tone
+
+
+def _place(lead: Lead | None) -> str:
+    if not lead or not lead.interval:
+        return UNCLEAR
+    return AHEAD if lead.interval[0] > 0 else BEHIND if lead.interval[1] < 0 else UNCLEAR
+
+
+def _leads(summary: Summary, exhibit: Exhibit) -> dict[str, Lead]:
+    leads = {name: Lead(c.lead, c.interval) for name, c in summary.comparisons.items() if c.lead is not None}
+    leads |= exhibit.leads
+    if summary.best and summary.best.id == SEED_ID:
+        leads.pop("seed", None)
+    return leads
+
+
+def _strongest(summary: Summary) -> str | None:
+    ranks = {
+        name: (other.stages, other.score)
+        for name, other in summary.comparisons.items()
+        if name != "seed" and other.score is not None
+    }
+    return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def _score(program: Standing | None, split: str | None) -> str:
+    if not program:
+        return "not scored"
+    held_out = {"test": program.test, "validation": program.validation}
+    if split in held_out:
+        return figure(scores["score"]) if (scores := held_out[split]) else "failed"
+    score = program.again["score"] if program.again else program.score
+    return program.outcome.replace("_", " ") if score is None else figure(score)
+
+
+def _text(lead: Lead | None) -> str:
+    if not lead:
+        return ""
+    sign = "%" if lead.unit.startswith("%") else ""
+    bounds = " to ".join(f"{bound:+.3g}{sign}" for bound in lead.interval or ())
+    return f"{lead.value:+.3g}{lead.unit} ({f'95%: {bounds}' if bounds else 'too few cases for an interval'})"
+
+
+def _remark(lead: Lead | None) -> str:
+    return f"The best leads by {_text(lead)}" if lead else ""
+
+
+def _caveats(summary: Summary, store: Store) -> Iterator[str]:
+    if summary.state != "completed":
+        reason = f" ({brief(summary.reason, 500)})" if summary.reason else ""
+        yield f"Its state is {summary.state}{reason}. Held-out cases are shown only once it completes."
+    if summary.warning:
+        yield brief(summary.warning, 2000)
+    if summary.compared_on in ("train", "validation"):
+        yield _NO_SPLIT if summary.compared_on == "train" else _NO_TEST
+    task = store.fact("task")
+    facts = {**(task.get("origin") or {}), **task}
+    if facts.get("client") or store.fact("experiment"):
+        yield _CLIENT
+    if facts.get("evaluator") or facts.get("imports_candidate"):
+        yield _IMPORTS
+
+
+def _shipment(summary: Summary, exhibit: Exhibit, store: Store) -> tuple[dict[str, str], str]:
+    assert summary.best
+    if summary.state != "completed":
+        return {}, "Nothing yet. Let the run complete, or resume it."
+    what = "the original, unchanged" if summary.best.id == SEED_ID else "ship this"
+    digests: dict[str, str] = (store.fact("published") or [{}])[-1]
+    files = {}
+    for name, digest in list(digests.items())[:MAX_FILES]:
+        if (path := store.folder / "best" / name).is_file():
+            same = hashlib.sha256(path.read_bytes()).hexdigest() == digest
+            files[f"best/{name}"] = what if same else "edited since the run, so this report is not about it"
+    more = f"best/ has {len(digests) - MAX_FILES:,} more files." if len(digests) > MAX_FILES else ""
+    advice = more if files else f"best/ is not in the folder. `aeaccel show DIR` prints #{summary.best.id}."
+    return files | {
+        name: use for name, use in exhibit.files.items() if (store.folder / name).exists()
+    }, advice
