@@ -58,6 +58,10 @@ def sweep(
     ] = None,
     timeout: Annotated[str, typer.Option(help="How long one config may take on one shape.")] = "30s",
     gpu: Annotated[int | None, typer.Option(help="The GPU to lease. Default: the first free one.")] = None,
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Use every GPU of a Dask cluster, or `local` for all here."),
+    ] = None,
     retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Try failed cells again.")] = False,
     as_json: Json = False,
     unsafe: Unsafe = False,
@@ -74,7 +78,7 @@ def sweep(
         raise aeaccel.InputError(f"{out}: --out must name a .csv.gz file in a folder that exists.")
     chosen = read_shapes(shapes, load_kernel(kernel), dtype) if shapes else embedded_shapes(kernel, dtype)
     chosen = sample_shapes(chosen, sample or len(chosen), seed)
-    with live(kernel, out, gpu, timeout_s, unsafe) as table:
+    with live(kernel, out, gpu, timeout_s, unsafe, cluster) as table:
         if retry_failed:
             table.forget_failures()
         left = run_with_progress(table, [table.cells(shape) for shape in chosen], deadline)
@@ -129,7 +133,8 @@ def tune(
             raise aeaccel.InputError(
                 "--kernel makes its own table. Leave out --table and the column options."
             )
-        table = str(_measure(kernel, shapes, dtype, gpu, context.params["unsafe_no_sandbox"]))
+        unsafe, cluster = context.params["unsafe_no_sandbox"], context.params["cluster"]
+        table = str(_measure(kernel, shapes, dtype, gpu, unsafe, cluster))
     embedded = table and embedded_table(table) and not Path(table).is_file()
     task = aeaccel.builtin_task(
         "tiling",
@@ -150,12 +155,14 @@ def tune(
     return task
 
 
-def _measure(kernel: str, shapes: Path | None, dtype: str | None, gpu: int | None, unsafe: bool) -> Path:
+def _measure(
+    kernel: str, shapes: Path | None, dtype: str | None, gpu: int | None, unsafe: bool, cluster: str | None
+) -> Path:
     from aeaccel_kernels.on_demand import measure, wanted_shapes
     from aeaccel_kernels.sweep import live
 
     wanted = wanted_shapes(kernel, shapes, dtype)
-    with live(kernel, gpu=gpu, unsafe=unsafe) as cache:
+    with live(kernel, gpu=gpu, unsafe=unsafe, cluster=cluster) as cache:
         return measure(cache, wanted)
 
 

@@ -8,7 +8,6 @@ import hashlib
 import itertools
 import math
 import re
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -16,41 +15,36 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from aeaccel import InputError, Outcome, Sandbox, cache_folder, gpu_lease, gpus, require_extra
-from aeaccel_kernels import cascade
+from aeaccel import InputError, Outcome, cache_folder, gpus
 from aeaccel_kernels.kernel import Config, Problem
-from aeaccel_kernels.loading import load_kernel, source_digest
+from aeaccel_kernels.loading import load_kernel
+from aeaccel_kernels.rigs import ClusterRig, Rig, gpu_timer
 from aeaccel_kernels.shapes import Shape, column_types, family_columns, split_of
 from aeaccel_kernels.table import LIBRARY, Cell, Header, Timings, append_cells, read_timings, write_timings
-from aeaccel_kernels.timer import BENCH, Timer
-
-# Problems compiled at a time. A Triton binary serves many problems, but Pallas lowers anew for each.
-BATCH = {"triton": 64, "pallas": 8}
+from aeaccel_kernels.timer import Timer
 
 
 class Sweep:
     """Measures one kernel into one table, which by default lies in the user's cache."""
 
-    def __init__(self, spec: str, timer: Timer, path: Path | None = None, unsafe: bool = False) -> None:
-        self._spec, self._timer, self.kernel = spec, timer, load_kernel(spec)
-        kernel = self.kernel
+    def __init__(
+        self, spec: str, timer: Timer | ClusterRig, path: Path | None = None, unsafe: bool = False
+    ) -> None:
+        self.kernel = kernel = load_kernel(spec)
         columns = column_types(kernel, kernel.examples), column_types(kernel, kernel.configs)
-        self.header = Header(
-            kernel.name,
-            source_digest(spec),
-            timer.device(),
-            cascade.compiler_version(spec),
-            *columns,
-            family_columns(kernel),
-        )
-        self.path = path or _cached_table(self.header)
         with ExitStack() as stack:
+            self._rig: Rig | ClusterRig = (
+                timer
+                if isinstance(timer, ClusterRig)
+                else stack.enter_context(closing(Rig(spec, timer, unsafe)))
+            )
+            self.header = Header(kernel.name, *self._rig.identity, *columns, family_columns(kernel))
+            self.path = path or _cached_table(self.header)
             stack.enter_context(_locked(self.path))
             self._cells = {cell.key: cell for cell in _earlier(self.path, self.header)}
             self._splits = {frozenset(cell.problem.items()): cell.split for cell in self._cells.values()}
             self._save()  # Drops the half-written end that a killed sweep may have left.
             stack.callback(self._save)
-            self._compiler = stack.enter_context(cascade.compiler(spec, unsafe))
             self.close = stack.pop_all().close
 
     @property
@@ -107,27 +101,16 @@ class Sweep:
                 pending.append(missing)
             else:
                 advance()
-        left, batch = len(pending), BATCH[self.kernel.backend]
-        for start in range(0, len(pending), batch):
-            if time.monotonic() >= deadline:
-                break
-            for cells in self._compile(pending[start : start + batch]):
-                if time.monotonic() >= deadline:
-                    break
-                measured = self._timer.measure(cells)
-                append_cells(self.path, self.header, measured)
-                self._cells.update((cell.key, cell) for cell in measured)
-                left -= 1
-                advance()
+        left = len(pending)
+        for measured in self._rig.measure(pending, deadline):
+            append_cells(self.path, self.header, measured)
+            self._cells.update((cell.key, cell) for cell in measured)
+            left -= 1
+            advance()
         return left
 
     def _missing(self, wanted: Sequence[Cell]) -> list[Cell]:
         return [cell for key, cell in {cell.key: cell for cell in wanted}.items() if key not in self._cells]
-
-    def _compile(self, batch: list[list[Cell]]) -> list[list[Cell]]:
-        screened = cascade.screen(self._spec, itertools.chain(*batch))
-        compiled = iter(cascade.compile_cells(self._compiler, self._spec, self.header.device, screened))
-        return [list(itertools.islice(compiled, len(cells))) for cells in batch]
 
     def _save(self) -> None:
         write_timings(self.path, self.timings)
@@ -135,26 +118,32 @@ class Sweep:
 
 @contextmanager
 def live(
-    spec: str, path: Path | None = None, gpu: int | None = None, timeout: float = 30.0, unsafe: bool = False
+    spec: str,
+    path: Path | None = None,
+    gpu: int | None = None,
+    timeout: float = 30.0,
+    unsafe: bool = False,
+    cluster: str | None = None,
 ) -> Iterator[Sweep]:
-    """Lease a GPU, waiting for one if need be, and measure a kernel on it."""
+    """Lease a GPU, waiting for one if need be, and measure a kernel on it; or on all GPUs of a `cluster`."""
     if load_kernel(spec).backend == "pallas-tpu":
         raise InputError(
             f"{spec} is a TPU kernel, and only NVIDIA GPUs can be timed. Try `aeaccel kernels check`."
         )
-    if not gpus():
+    if cluster and gpu is not None:
+        raise InputError("a cluster's workers have their own GPUs. Leave out --gpu.")
+    if not cluster and not gpus():
         raise InputError(
             "timing needs an NVIDIA GPU, and none is visible. Without one, `aeaccel kernels check KERNEL` "
             "runs every other stage, and `aeaccel kernels tune --table FILE` tunes on recorded timings, "
             "such as the embedded H100 tables: gemm, attention or pallas-gemm."
         )
-    require_extra("gpu", "torch", *(["jax_plugins"] if load_kernel(spec).backend == "pallas" else []))
-    with (
-        gpu_lease(gpu) as index,
-        Sandbox(cascade.profile(spec, [BENCH], unsafe, index)) as sandbox,
-        closing(Timer(sandbox, spec, timeout)) as timer,
-        closing(Sweep(spec, timer, path, unsafe)) as sweep,
-    ):
+    opened = (
+        closing(ClusterRig(cluster, spec, timeout, unsafe))
+        if cluster
+        else gpu_timer(spec, gpu, timeout, unsafe)
+    )
+    with opened as timer, closing(Sweep(spec, timer, path, unsafe)) as sweep:
         yield sweep
 
 
