@@ -30,11 +30,15 @@ def factory(name: str) -> Callable[..., Task]:
 
 
 def options_model(name: str) -> type[Section]:
-    function = factory(name)
+    return keywords_model(name, factory(name))
+
+
+def keywords_model(name: str, function: Callable[..., Any], skip: int = 0) -> type[Section]:
+    """A model of the function's parameters, less the first `skip`."""
     hints = get_type_hints(function, include_extras=True)
     fields: dict[str, Any] = {
         key: (hints.get(key, Any), ... if parameter.default is parameter.empty else parameter.default)
-        for key, parameter in inspect.signature(function).parameters.items()
+        for key, parameter in list(inspect.signature(function).parameters.items())[skip:]
     }
     return create_model(name, __base__=Section, **fields)
 

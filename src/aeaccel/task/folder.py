@@ -50,6 +50,8 @@ class TaskFile(Settings):
     read: Names = []
     inputs: Names = []
     gpu: bool = False
+    ships: str | None = None
+    resumes: bool = False
 
 
 def load_folder(folder: Path, options: dict[str, Any]) -> Task:
@@ -61,7 +63,18 @@ def load_folder(folder: Path, options: dict[str, Any]) -> Task:
         "context": [folder / name for name in spec.context],
         "read": [folder / name for name in spec.read],
     }
-    plain = ("description", "metric", "terms", "imports", "screen", "preload", "env", "gpu")
+    plain = (
+        "description",
+        "metric",
+        "terms",
+        "imports",
+        "screen",
+        "preload",
+        "env",
+        "gpu",
+        "ships",
+        "resumes",
+    )
     fields |= {name: getattr(spec, name) for name in plain}
     fields["baselines"] = {
         name: read_variant(fields["program"], folder / at) for name, at in spec.baselines.items()

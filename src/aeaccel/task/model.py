@@ -68,6 +68,9 @@ class Task:
     A function is a further condition, on the test evaluations of the winner and the seed."""
     ships: str | None = None
     """The artifact that holds the files for `best/`, where those are not the program's own."""
+    resumes: bool = False
+    """The program is a search that goes on from its parent's artifacts, and its score is that of what it
+    found. So the winner is not scored again, and `constants` makes each variant a child, to keep its find."""
     weigh: Callable[[Any], float] | None = None
     """How much a case counts, in the score and in the winner's lead. By default all count alike."""
     baselines: Mapping[str, Program] = field(default_factory=dict)
