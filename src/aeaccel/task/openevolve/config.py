@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -14,6 +13,7 @@ from pydantic import BaseModel
 
 from aeaccel.models.settings import PromptSettings
 from aeaccel.settings import Settings, merge, read_yaml, validate
+from aeaccel.task.foreign import log, warn_of_unused
 
 RENAMED = {
     "random_seed": "seed",
@@ -35,8 +35,6 @@ MODEL_KEYS = {
     "weight": "weight",
 }
 FEATURES = {"complexity": "size", "diversity": "novelty"}
-
-log = logging.getLogger("aeaccel")
 
 
 class _Model(BaseModel, extra="allow"):
@@ -105,8 +103,7 @@ def read_config(path: Path | None) -> Config:
     ours = {key: value for key, value in flat.items() if _is_ours(key)}
     settings = merge({key: value for key, value in translated.items() if value is not None}, ours)
     validate(Settings, settings, str(path))
-    if unused := [key for key in flat if key not in ours and not _is_translated(key)]:
-        log.warning("%s: these keys have no effect here: %s", path, ", ".join(unused))
+    warn_of_unused(path, [key for key in flat if key not in ours and not _is_translated(key)])
     arguments = evaluator.evaluator_args or {}
     return Config(
         settings,

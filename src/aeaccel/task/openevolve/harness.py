@@ -60,6 +60,8 @@ def call(function: str, program: str, entries: list[str], arguments: dict[str, A
     if not isinstance(result, EvaluationResult):
         raise TypeError(f"{function} must return a dict or an EvaluationResult, not {type(result).__name__}")
     metrics = {str(name): float(value) for name, value in result.metrics.items() if _is_number(value)}
+    if result.metrics.get("combined_score", 0) is None:
+        metrics["combined_score"] = float("nan")
     others = {**result.artifacts, **{name: v for name, v in result.metrics.items() if not _is_number(v)}}
     texts = {
         str(name): _text(value).replace(f"{home}/", "") for name, value in others.items() if value is not None

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import ast
 import itertools
-import logging
-import math
-import os
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from aeaccel.errors import InputError, Outcome
-from aeaccel.evaluation.grants import holds_key
-from aeaccel.files import read_text
-from aeaccel.program.blocks import MAX_FILE_MB, Program
+from aeaccel.program.blocks import Program
 from aeaccel.task.evaluation import Evaluation
+from aeaccel.task.foreign import Outline, judged, neighbours, self_scoring_task
 from aeaccel.task.model import Stage, Task
 from aeaccel.task.openevolve import harness
 from aeaccel.task.openevolve.config import Config, read_config
@@ -26,9 +21,6 @@ if TYPE_CHECKING:
     from aeaccel.evaluation.candidate import Candidate
 
 METRIC = "combined_score"
-MAX_NEIGHBOURS = 2000
-
-log = logging.getLogger("aeaccel")
 
 
 @dataclass(frozen=True)
@@ -49,7 +41,7 @@ class Call:
         merged = earlier | metrics
         features = {name: merged[name] for name in self.features if name in merged}
         if METRIC in merged:
-            scores = {name: value for name, value in merged.items() if math.isfinite(value) or name == METRIC}
+            scores = merged
         elif values := [value for name, value in merged.items() if name not in self.features]:
             scores = merged | {METRIC: statistics.fmean(values)}
             features[METRIC] = scores[METRIC]
@@ -57,30 +49,29 @@ class Call:
             return Evaluation.failure(Outcome.INCORRECT, texts.get("error", "the evaluator gave no number"))
         # Evaluators in this format report a failure as a score of 0, which would beat real negative scores.
         failed = (texts.get("error") or texts.get("timeout") == "True") and not scores[METRIC] > 0
-        return Evaluation(scores, Outcome.INCORRECT if failed else Outcome.OK, texts, features)
+        result = judged(scores, METRIC, insights=texts, features=features)
+        return replace(result, outcome=Outcome.INCORRECT) if failed else result
 
 
-def load_openevolve(program: Path, evaluator: Path, config_path: Path | None) -> Task:
+def has_entry_point(evaluator: Outline) -> bool:
+    return bool(evaluator.names & {"evaluate", "evaluate_stage1", "*"})
+
+
+def load_openevolve(source: Path, evaluator: Path, outline: Outline, config_path: Path | None) -> Task:
     config = read_config(config_path)
-    seed = Program.read(program.parent, [program.name], strict=False)
-    functions = _functions(evaluator, config)
-    entries = sorted({evaluator, *filter(_is_lent, evaluator.parent.iterdir())})
+    program = _program_in(source) if source.is_dir() else source
+    entries = neighbours(evaluator)
     names = [entry.name for entry in entries]
     calls = [
         Call(name, names, config.arguments if name == "evaluate" else {}, config.features)
-        for name in functions
+        for name in _functions(outline, config)
     ]
     gates = [*config.thresholds[: len(calls) - 1], None]
-    log.warning(
-        "This evaluator imports the candidate, so it runs in the sandbox with it, "
-        "and a candidate can still influence its own score. A task folder rules that out."
-    )
-    return Task(
-        program=seed,
+    return self_scoring_task(
+        program=Program.read(program.parent, [program.name], strict=False),
         stages=[Stage(call, gate) for call, gate in zip(calls, gates, strict=True)],
         name=program.parent.name or "task",
         metric=METRIC,
-        screen=False,
         preload=[f"{harness.__name__}:prepare"],
         env={harness.VARIABLE: str(evaluator)},
         read=entries,
@@ -89,32 +80,14 @@ def load_openevolve(program: Path, evaluator: Path, config_path: Path | None) ->
     )
 
 
-def _functions(evaluator: Path, config: Config) -> list[str]:
-    """The evaluator's entry points, found without running it."""
-    try:
-        tree = ast.parse(read_text(evaluator, MAX_FILE_MB))
-    except SyntaxError as error:
-        raise InputError(f"{evaluator}, line {error.lineno}: {error.msg}") from None
-    names = set()
-    for node in ast.walk(tree):
-        match node:
-            case ast.FunctionDef(name=name) | ast.Name(id=name, ctx=ast.Store()):
-                names.add(name)
-            case ast.alias():
-                names.add(node.asname or node.name)
-    if not names & {"evaluate", "evaluate_stage1", "*"}:
-        raise InputError(f"{evaluator}: it needs a function evaluate(program_path)")
-    stages = list(
-        itertools.takewhile(names.__contains__, (f"evaluate_stage{number}" for number in (1, 2, 3)))
-    )
+def _program_in(folder: Path) -> Path:
+    found = list(folder.glob("initial_program.*"))
+    if len(found) != 1:
+        raise InputError(f"{folder}: an evaluator in OpenEvolve's format scores one file. Name that file.")
+    return found[0]
+
+
+def _functions(evaluator: Outline, config: Config) -> list[str]:
+    numbered = (f"evaluate_stage{number}" for number in (1, 2, 3))
+    stages = list(itertools.takewhile(evaluator.names.__contains__, numbered))
     return stages[: len(config.thresholds) + 1] if stages and config.cascade else ["evaluate"]
-
-
-def _is_lent(entry: Path) -> bool:
-    """The evaluator may read what lies beside it, short of keys, dot files, environments and large trees."""
-    if entry.name.startswith(".") or entry.name == "__pycache__" or not entry.exists():
-        return False
-    if not entry.is_dir():
-        return entry.is_file() and not holds_key(entry)
-    sizes = itertools.accumulate(1 + len(files) for _, _, files in os.walk(entry))
-    return all(size <= MAX_NEIGHBOURS for size in sizes) and not os.path.exists(entry / "pyvenv.cfg")  # noqa: PTH110

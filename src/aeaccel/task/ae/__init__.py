@@ -1,0 +1,1 @@
+"""The evaluator convention of Google's `ae` command, unchanged: a script that writes its scores to a file."""
