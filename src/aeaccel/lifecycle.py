@@ -9,8 +9,12 @@ from contextlib import AsyncExitStack, contextmanager
 from aeaccel import finals
 from aeaccel.controller import Controller
 from aeaccel.evaluation.pool import Pool
+from aeaccel.ledger import Ledger
+from aeaccel.local import PoolEvaluators
 from aeaccel.models.secrets import redact
+from aeaccel.proposers.bandit import MODEL
 from aeaccel.proposers.context import RunContext
+from aeaccel.proposers.registry import build_proposers
 from aeaccel.records import Progress
 from aeaccel.settings import Settings
 from aeaccel.store.best import write_best
@@ -28,16 +32,25 @@ async def carry_out(
 ) -> Summary:
     async with AsyncExitStack() as stack:
         pool = await stack.enter_async_context(Pool.open(task, settings, store.folder, unsafe))
-        controller = Controller(RunContext(task, settings, store, pool, stack), store, pool)
+        context = RunContext(task, settings, store, pool, stack)
+        proposers = build_proposers(context)
+        ledger = Ledger(store, settings.size_penalty, context.seconds)
+        evaluators = PoolEvaluators(context, ledger, pool, MODEL in proposers)
+        controller = Controller(context, ledger, proposers, evaluators)
+        await controller.catch_up()
         store.set_facts({"state": "running", "reason": None, "settings": settings.model_dump(mode="json")})
         phase = "search"
+
+        def heartbeat() -> None:
+            evaluators.heartbeat()
+            store.set_facts({"seconds": context.seconds()})
 
         async def tick() -> None:
             published = None
             while True:
                 progress = controller.progress(phase)
                 if phase == "search":
-                    controller.heartbeat()
+                    heartbeat()
                 if progress.best is not published:
                     write_best(store, published := progress.best, task.ships)
                 if watch:
@@ -47,8 +60,9 @@ async def carry_out(
         with _recording_failure(task, store), ungrouped():
             async with asyncio.TaskGroup() as group:
                 ticker = group.create_task(tick())
+                await evaluators.score_seed()
                 reason = await controller.search()
-                controller.heartbeat()
+                heartbeat()
                 phase = "held-out"
                 result = await finals.decide(task, settings, store, pool)
                 ticker.cancel()

@@ -110,6 +110,8 @@ class PromptSettings(BaseModel):
     """Replaces the prompt's opening sentence."""
     context: bool = True
     """Without it, the prompt has no `system`, description or documents: only code, scores and insights."""
+    fixed_code: bool = True
+    """Without it, the model sees the blocks alone, and none of the code around them."""
     edits: Literal["auto", "diff", "rewrite"] = "auto"
     meta_interval: int = Field(50, ge=0)
     """The model writes a new meta-prompt after so many of its programs. With 0 it never does."""

@@ -17,7 +17,9 @@ MAX_FILES = 500
 MAX_FILE_MB = 8
 
 _MARKER = re.compile(r"EVOLVE-BLOCK-(START|END)")
-_ALONE = re.compile(r"\s*(#+|//+|--|;+|%+|!|/\*+|\(\*|<!--)\s*EVOLVE-BLOCK-(START|END)\s*(\*+/|\*\)|-->)?\s*")
+_ALONE = re.compile(
+    r"\s*(#+|//+|--|;+|%+|!|/\*+|\(\*|<!--)\s*EVOLVE-BLOCK-(START|END)\s*+(\*+/|\*\)|-->)?\s*"
+)
 _TOKEN = re.compile(r"\d[\d.]*(?:[eE][+-]?\d+)?|\w+|[^\w\s]")
 _PYTHON_NOTES = re.compile(r'#[^\n]*|^[ \t]*[rR]?(?:""".*?"""|\'\'\'.*?\'\'\')', re.DOTALL | re.MULTILINE)
 _OTHER_NOTES = re.compile(r"//[^\n]*|/\*.*?\*/|^[ \t]*(?:#|--|;|%)(?=\s)[^\n]*", re.DOTALL | re.MULTILINE)
@@ -35,7 +37,11 @@ class Block:
     @property
     def code(self) -> str:
         """The text without its comments and docstrings."""
-        return (_PYTHON_NOTES if self.path.endswith(".py") else _OTHER_NOTES).sub("", self.text)
+        if self.path.endswith(".py"):
+            return _PYTHON_NOTES.sub("", self.text)
+        # Each opening that is never closed would cost a search to the end of the text.
+        closed, close, rest = self.text.rpartition("*/")
+        return _OTHER_NOTES.sub("", closed + close + rest.replace("/*", "/\0*")).replace("/\0*", "/*")
 
 
 @dataclass(frozen=True)

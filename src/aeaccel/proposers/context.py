@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import Any, TypeVar
 
+from aeaccel.errors import RunError
 from aeaccel.evaluation.pool import Pool
 from aeaccel.program.blocks import Program
 from aeaccel.records import Exchange, Record
@@ -22,7 +23,7 @@ class RunContext:
     """The `Context` that proposers get, and the run's clock and token count."""
 
     def __init__(
-        self, task: Task, settings: Settings, store: Store, pool: Pool, stack: AsyncExitStack
+        self, task: Task, settings: Settings, store: Store, pool: Pool | None, stack: AsyncExitStack
     ) -> None:
         self.task, self.settings, self.stack = task.for_search(), settings, stack
         self.tokens = store.tokens()
@@ -30,6 +31,8 @@ class RunContext:
         self._began = time.monotonic() - float(store.fact("seconds"))
 
     async def work(self, function: Callable[..., T], *args: Any, parent: Record | None = None) -> T:
+        if not self._pool:
+            raise RunError("this proposer runs candidates, which a server never does")
         async with self._pool.take() as worker:
             result: T = await worker.call("work", function, args, parent and self._store.artifacts(parent.id))
         return result
@@ -42,6 +45,12 @@ class RunContext:
 
     def seconds_left(self) -> float:
         return (self.settings.max_time or math.inf) - self.seconds()
+
+    def spent(self) -> str | None:
+        """The budget of tokens or time that has run out, if one has."""
+        if self.tokens >= (self.settings.max_tokens or math.inf):
+            return "max_tokens reached"
+        return "max_time reached" if self.seconds_left() <= 0 else None
 
     def load(self, key: str) -> Any:
         return self._store.fact(f"proposer:{key}")

@@ -15,7 +15,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from aeaccel.errors import Outcome
+from aeaccel.errors import InputError, Outcome
 from aeaccel.program.blocks import Program
 from aeaccel.records import Exchange, Record
 from aeaccel.store import database
@@ -23,6 +23,8 @@ from aeaccel.task.evaluation import Evaluation
 
 SEED_ID = 0
 LEASE_SECONDS = 60.0
+SERVED = "experiment"
+"""The fact that only a run of `aeaccel serve` has."""
 
 _COUNTS = (
     "model",
@@ -53,20 +55,34 @@ class Store:
 
     @classmethod
     @contextmanager
-    def open(cls, folder: str | Path, *, write: bool = False) -> Iterator[Store]:
-        """A writer is the only one, so leases left by a dead process are void."""
+    def open(cls, folder: str | Path, *, write: bool = False, served: bool = False) -> Iterator[Store]:
+        """A writer is the only one, so leases left by a dead process are void.
+
+        A `served` run is the exception: its leases are with clients, which outlive the server.
+        """
+        if write and not served:
+            with cls.open(folder) as reader:
+                if reader.fact(SERVED):
+                    raise InputError(
+                        f"{folder} is an experiment of `aeaccel serve`, and only its clients have the "
+                        "evaluator. Serve the folder above it, and resume it from a client."
+                    )
         with database.connect(Path(folder), write=write) as db:
             with db:
-                db.execute("UPDATE queue SET token = NULL, expires = 0" if write else "SELECT 1")
+                db.execute(
+                    "UPDATE queue SET token = NULL, expires = 0" if write and not served else "SELECT 1"
+                )
             yield cls(Path(folder), db)
 
     @classmethod
     @contextmanager
-    def create(cls, folder: Path, facts: Mapping[str, Any], seed: Program) -> Iterator[Store]:
+    def create(cls, folder: Path, facts: Mapping[str, Any], seed: Program | None) -> Iterator[Store]:
         with database.connect(folder, write=True, create=True) as db:
             store = cls(folder, db)
             db.executemany("INSERT INTO facts VALUES (?, ?)", [(k, json.dumps(v)) for k, v in facts.items()])
-            store.add(Record(SEED_ID, seed, Evaluation(), description="the seed program"))
+            if seed:
+                store.add(Record(SEED_ID, seed, Evaluation(), description="the seed program"))
+            db.commit()
             yield store
 
     def fact(self, key: str) -> Any:
@@ -108,15 +124,16 @@ class Store:
 
     def acquire(self, seconds: float = LEASE_SECONDS) -> Lease | None:
         """Lease the oldest program that nobody holds."""
-        now = time.time()
-        row = self.db.execute("SELECT min(program) FROM queue WHERE expires <= ?", (now,)).fetchone()
-        if row[0] is None:
-            return None
-        lease = Lease(row[0], secrets.token_hex(16))
+        row = self.db.execute("SELECT min(program) FROM queue WHERE expires <= ?", (time.time(),)).fetchone()
+        return None if row[0] is None else self.seize(row[0], seconds)
+
+    def seize(self, program: int, seconds: float = LEASE_SECONDS) -> Lease:
+        """Lease a queued program, which voids any earlier token."""
+        lease = Lease(program, secrets.token_hex(16))
         with self.db:
             self.db.execute(
                 "UPDATE queue SET token = ?, expires = ? WHERE program = ?",
-                (lease.token, now + seconds, row[0]),
+                (lease.token, time.time() + seconds, program),
             )
         return lease
 
@@ -164,11 +181,12 @@ class Store:
         row = self.db.execute(f"{_RECORDS} WHERE id = ?", (id,)).fetchone()
         return self._record(row) if row else None
 
-    def finished(self) -> Iterator[Record]:
-        return map(
-            self._record,
-            self.db.execute("SELECT * FROM results JOIN programs ON program = id ORDER BY arrival"),
+    def finished(self, after: int = 0, limit: int = -1) -> Iterator[Record]:
+        """In order of arrival, less the first `after`."""
+        query = (
+            "SELECT * FROM results JOIN programs ON program = id WHERE arrival > ? ORDER BY arrival LIMIT ?"
         )
+        return map(self._record, self.db.execute(query, (after, limit)))
 
     def queued(self) -> list[Record]:
         return [
@@ -225,8 +243,12 @@ class Store:
         with self.db:
             self.db.execute("DELETE FROM held_out WHERE json_extract(evaluation, '$.outcome') != 'ok'")
 
+    def files(self, column: str) -> dict[str, str]:
+        """The texts that a program's `files` column stands for."""
+        return {path: self._text(blob) for path, blob in json.loads(column).items()}
+
     def _record(self, row: sqlite3.Row) -> Record:
-        files = row["files"] and {path: self._text(blob) for path, blob in json.loads(row["files"]).items()}
+        files = row["files"] and self.files(row["files"])
         return Record(
             id=row["id"],
             program=Program.parse(files, strict=False) if files else None,

@@ -61,7 +61,7 @@ class Prompts:
                 task=task,
                 python=any(block.path.endswith(".py") for block in task.program.blocks),
                 documents=read_documents(task.context),
-                skeleton=excerpts.skeleton(task.program),
+                skeleton=excerpts.skeleton(task.program) if settings.fixed_code else {},
             )
         )
         """The start of every prompt, whatever its purpose."""
