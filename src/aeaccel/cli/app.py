@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import aeaccel
-from aeaccel.cli import cluster, data, doctor, inspecting, reporting, running, tasks
+from aeaccel.cli import cluster, data, doctor, inspecting, reporting, running, serving, tasks
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "tasks": tasks.tasks,
@@ -19,6 +19,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "show": inspecting.show,
     "report": reporting.report,
     "eval": running.evaluate,
+    "serve": serving.serve,
     "doctor": doctor.doctor,
 }
 

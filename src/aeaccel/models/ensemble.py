@@ -54,6 +54,14 @@ class Ensemble:
 
 
 def open_model(settings: ModelSettings, context: Context) -> Model:
+    if settings.kind != "replay":
+        return open_live_model(settings)
+    from aeaccel.models.replay import Replay
+
+    return Replay(settings, context)
+
+
+def open_live_model(settings: ModelSettings) -> Model:
     """Each back end is imported only here: an SDK takes most of a second to load."""
     if settings.kind == "gemini":
         from aeaccel.models.gemini import Gemini
@@ -63,13 +71,9 @@ def open_model(settings: ModelSettings, context: Context) -> Model:
         from aeaccel.models.openai import OpenAI
 
         return OpenAI(settings)
-    if settings.kind == "command":
-        from aeaccel.models.command import Command
+    from aeaccel.models.command import Command
 
-        return Command(settings)
-    from aeaccel.models.replay import Replay
-
-    return Replay(settings, context)
+    return Command(settings)
 
 
 class Member:

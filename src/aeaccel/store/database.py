@@ -32,8 +32,8 @@ def connect(folder: Path, *, write: bool = False, create: bool = False) -> Itera
     with ExitStack() as stack:
         if create:
             _make_folder(folder)
-        if write:
-            _lock(folder, stack.enter_context(_descriptor(folder)))
+        if write and not stack.enter_context(exclusive(folder)):
+            raise InputError(f"{folder}: another process is running this run. See `aeaccel status {folder}`.")
         try:
             db = stack.enter_context(closing(_open(path, write)))
             _prepare(db, folder, create)
@@ -78,13 +78,20 @@ def _make_folder(folder: Path) -> None:
         raise InputError(f"{folder} already holds best/, which the run would replace. Choose another --out.")
 
 
-def _lock(folder: Path, descriptor: int) -> None:
+@contextmanager
+def exclusive(folder: Path) -> Iterator[bool]:
+    """Hold the folder, or give False if another process does."""
+    with _descriptor(folder) as descriptor:
+        yield _lock(descriptor)
+
+
+def _lock(descriptor: int) -> bool:
     # `is_running` takes the lock for an instant, so one refusal proves nothing.
     for _ in range(10):
         if _try_lock(descriptor, fcntl.LOCK_EX):
-            return
+            return True
         time.sleep(0.02)
-    raise InputError(f"{folder}: another process is running this run. See `aeaccel status {folder}`.")
+    return False
 
 
 def _try_lock(descriptor: int, kind: int) -> bool:

@@ -1,0 +1,1 @@
+"""Google's AlphaEvolve Cloud API. The server proposes programs, and its clients evaluate them."""
