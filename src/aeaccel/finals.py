@@ -45,7 +45,7 @@ async def decide(task: Task, settings: Settings, store: Store, pool: Pool) -> di
     weights = [task.weight_of(case) for case in task.test]
     if task.test:
         chosen, warning = _judge(tested[0], tested[1], weights, task.confirm)
-    elif not task.validation and winner.id != SEED_ID:
+    elif not task.validation and winner.id != SEED_ID and not task.resumes:
         (again,) = await _score(task, store, pool, AGAIN, [winner])
         chosen, warning = _judge(again, seed, None)
         warning = warning or _noise(winner, again)

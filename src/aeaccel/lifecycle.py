@@ -16,9 +16,10 @@ from aeaccel.proposers.bandit import MODEL
 from aeaccel.proposers.context import RunContext
 from aeaccel.proposers.registry import build_proposers
 from aeaccel.records import Progress
+from aeaccel.report.writing import leave_report
 from aeaccel.settings import Settings
 from aeaccel.store.best import write_best
-from aeaccel.store.store import Store
+from aeaccel.store.store import SEED_ID, Store
 from aeaccel.summary import Summary, best_record, summarise
 from aeaccel.task.model import Task
 
@@ -68,6 +69,7 @@ async def carry_out(
                 ticker.cancel()
         store.set_facts({"state": "completed", "reason": reason, "result": result})
     write_best(store, best_record(store), task.ships)
+    leave_report(store.folder)
     return summarise(store, running=False)
 
 
@@ -91,4 +93,6 @@ def _recording_failure(task: Task, store: Store) -> Iterator[None]:
         state = "failed" if isinstance(error, Exception) else "interrupted"
         store.set_facts({"state": state, "reason": redact(str(error)) or None})
         write_best(store, best_record(store), task.ships)
+        if store.evaluation(SEED_ID):  # Otherwise the run is removed, and its folder must be empty.
+            leave_report(store.folder)
         raise
