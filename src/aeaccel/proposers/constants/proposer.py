@@ -10,6 +10,7 @@ from typing import Any
 from aeaccel.errors import CandidateError
 from aeaccel.proposers.constants.axes import MAX_AXES
 from aeaccel.proposers.constants.fit import Fit, Search, fit
+from aeaccel.proposers.constants.jitter import Jitter
 from aeaccel.proposers.constants.literals import Template
 from aeaccel.proposers.objective import FAILED, Allowance
 from aeaccel.proposers.protocol import Context, Proposal, Proposer
@@ -118,4 +119,6 @@ def _slot(structure: str) -> str:
 
 def build(context: Context) -> Proposer | None:
     """A block without literals counts too: other proposers may give its children some."""
-    return Constants(context) if any(sources(context.task.program)) else None
+    if not any(sources(context.task.program)):
+        return None
+    return Jitter() if context.task.resumes else Constants(context)

@@ -1,0 +1,1 @@
+../hopping.py

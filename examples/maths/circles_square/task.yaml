@@ -1,0 +1,13 @@
+description: |
+  Place n disjoint circles in the unit square [0, 1] x [0, 1], so that the sum of their radii is as large as can be.
+
+  Return n rows of (x, y, radius), each with a positive radius. Circles may touch. The score is the sum of the radii.
+  The check is exact: overlaps of up to 1e-9 are mended by shrinking all radii, and larger ones are refused.
+program: [program.py, packing.py, hopping.py]
+evaluator: ../checkers/circles_square.py
+context: ../search.md
+imports: [numpy, scipy, math, itertools, functools, collections, fractions, heapq, random, time]
+resumes: true
+ships: files
+proposers: [model, constants]
+timeout: 30s
