@@ -105,3 +105,20 @@ def test_a_task_resumes_after_it_has_moved_with_its_run(tmp_path):
     folder = task_folder(tmp_path / "old", inputs=["."])
     aeaccel.run(folder, folder / "runs/a", max_programs=1)
     assert aeaccel.resume(folder.rename(tmp_path / "new") / "runs/a").best.score == 1
+
+
+def test_the_keywords_of_cases_are_the_folders_options(tmp_path):
+    evaluator = """
+        def cases(split, n: int = 2, scale: float = 1.0, **rest):
+            return [n * scale] if split == "train" else []
+
+        def evaluate(candidate, case):
+            return case
+    """
+    folder = task_folder(tmp_path / "task", evaluator, options={"n": 3, "scale": 0.5})
+    assert aeaccel.load_task(folder).train == [1.5]
+    aeaccel.run(aeaccel.load_task(folder, options={"n": "8"}), tmp_path / "run", max_programs=1)
+    assert aeaccel.resume(tmp_path / "run").best.score == 4
+    for options, message in (({"n": "many"}, "n: Input should be"), ({"scal": 1}, "did you mean scale")):
+        with pytest.raises(InputError, match=message):
+            aeaccel.load_task(folder, options=options)

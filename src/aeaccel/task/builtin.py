@@ -35,10 +35,11 @@ def options_model(name: str) -> type[Section]:
 
 def keywords_model(name: str, function: Callable[..., Any], skip: int = 0) -> type[Section]:
     """A model of the function's parameters, less the first `skip`."""
-    hints = get_type_hints(function, include_extras=True)
+    parameters = list(inspect.signature(function).parameters.values())[skip:]
+    parameters = [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    hints = get_type_hints(function, include_extras=True) if parameters else {}
     fields: dict[str, Any] = {
-        key: (hints.get(key, Any), ... if parameter.default is parameter.empty else parameter.default)
-        for key, parameter in list(inspect.signature(function).parameters.items())[skip:]
+        p.name: (hints.get(p.name, Any), ... if p.default is p.empty else p.default) for p in parameters
     }
     return create_model(name, __base__=Section, **fields)
 

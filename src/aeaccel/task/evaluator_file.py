@@ -6,7 +6,7 @@ import contextlib
 import hashlib
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,6 +16,8 @@ from typing import Any
 from aeaccel.errors import InputError
 from aeaccel.files import read_text
 from aeaccel.program.blocks import MAX_FILE_MB
+from aeaccel.settings import Section, validate
+from aeaccel.task.builtin import keywords_model
 from aeaccel.task.model import SPLITS
 
 _last_helpers: dict[str, Path] = {}
@@ -36,7 +38,7 @@ class FileFunction:
         return getattr(_load(self.path), self.name)(*args)
 
     def __reduce__(self) -> tuple[Callable[..., FileFunction], tuple[Path, str, str]]:
-        return _arrived, (self.path, self.name, _load(self.path).__name__)
+        return _arrived, (self.path, self.name, _module_name(self.path))
 
 
 def _arrived(path: Path, name: str, module: str) -> FileFunction:
@@ -45,9 +47,10 @@ def _arrived(path: Path, name: str, module: str) -> FileFunction:
     return FileFunction(path, name)
 
 
-def load_evaluator(path: Path) -> tuple[dict[str, list[Any]], list[Path]]:
+def load_evaluator(path: Path, options: Mapping[str, Any]) -> tuple[dict[str, list[Any]], list[Path]]:
     """Load it afresh. Returns its cases by split, and the files that it imported from its folder.
 
+    The `options` are the keywords of its `cases`.
     The last task's helpers are forgotten first, since this task's may have the same names.
     """
     _load.cache_clear()
@@ -58,7 +61,9 @@ def load_evaluator(path: Path) -> tuple[dict[str, list[Any]], list[Path]]:
     try:
         make_cases = getattr(_load(path), "cases", None)
         with _users_code(path):
-            found = {split: make_cases(split) for split in SPLITS} if callable(make_cases) else {}
+            model = keywords_model(path.stem, make_cases, skip=1) if callable(make_cases) else Section
+            keywords = dict(validate(model, options, "options"))
+            found = {s: make_cases(s, **keywords) for s in SPLITS} if callable(make_cases) else {}
             cases = {split: [] if listed is None else list(listed) for split, listed in found.items()}
     finally:
         sys.path[:] = search_path
@@ -72,9 +77,13 @@ def load_evaluator(path: Path) -> tuple[dict[str, list[Any]], list[Path]]:
     return cases, list(_last_helpers.values())
 
 
+def _module_name(path: Path) -> str:
+    return "evaluator_" + hashlib.sha256(bytes(path)).hexdigest()[:12]
+
+
 @cache
 def _load(path: Path) -> ModuleType:
-    module = ModuleType("evaluator_" + hashlib.sha256(bytes(path)).hexdigest()[:12])
+    module = ModuleType(_module_name(path))
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     if str(path.parent) not in sys.path:

@@ -87,9 +87,8 @@ def load_folder(folder: Path, options: dict[str, Any]) -> Task:
             base = builtin_task(spec.extends, **spec.options | options)
         given = {name: value for name, value in fields.items() if name in {*spec.model_fields_set, "name"}}
         return replace(base, **given, settings=merge(base.settings, settings))
-    validate(Settings, spec.options | options, "options")  # Only built-in tasks have options.
     evaluator = folder / spec.evaluator
-    cases, helpers = load_evaluator(evaluator)
+    cases, helpers = load_evaluator(evaluator, spec.options | options)
     fields |= cases
     return Task(
         stages=[

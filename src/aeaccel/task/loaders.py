@@ -26,7 +26,7 @@ def load_task(
     options: Mapping[str, Any] | None = None,
     builtin: bool = False,
 ) -> Task:
-    """Load a task folder, a built-in task with its `options`, or another tool's task.
+    """Load a task folder or a built-in task with its `options`, or another tool's task.
 
     That is DeepMind's config, folder or program; or a program with an `evaluator` for OpenEvolve or `ae`.
     `config` is a YAML file of settings. A task folder hides a built-in task of its name, unless `builtin`.
@@ -41,7 +41,7 @@ def load_task(
         return with_config(builtin_task(str(source), **options), config)
     if not path.exists():
         raise InputError(f"{source}: no such file, folder or built-in task ({', '.join(builtin_names())})")
-    validate(Settings, options, "options")  # Only built-in tasks have options.
+    validate(Settings, options, "options")  # Other tools' tasks have no options.
     evaluator = Path(evaluator).absolute() if evaluator else None
     if evaluator and evaluator != path and not is_config(path):
         return _with_evaluator(path, evaluator, config)
