@@ -29,7 +29,7 @@ def of_campaign(folder: Path) -> Exhibit | None:
     found = [(library.scheme(shape), library.method(shape)) for shape in shapes]
     gaps = [library.rank(shape) - rank for shape, rank in ALPHAEVOLVE.items()]
     known = sum(library.rank(shape) <= BEST_KNOWN[ring][shape] for shape in ALPHAEVOLVE)
-    files = {"best": "a scheme for each shape", "found": "those that the search found itself"}
+    files = {"best/": "a scheme for each shape", "found/": "those that the search found itself"}
     return Exhibit(
         "Ranks and factors",
         [rank_table(found, ring), *factors(found)],

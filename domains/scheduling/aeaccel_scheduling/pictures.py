@@ -53,6 +53,11 @@ def exhibit(
         lines.append([row["workload"], ours, theirs, row["strongest_baseline"], *more])
     names, sides = [row["workload"] for row in rows], {"best": "best", "strongest baseline": "baseline"}
     bars = [Series(name, names, [r[who][metric] for r in rows], (), "bars") for name, who in sides.items()]
+    behind = [
+        f"On {row['workload']}, the best is behind {row['strongest_baseline']}: {line[1]} against {line[2]}."
+        for row, line in zip(rows, lines, strict=True)
+        if row["best"]["score"] < row["baseline"]["score"]
+    ]
     allocating = isinstance(test[0][0], Allocation)
     return Exhibit(
         "Allocation" if allocating else "Machines",
@@ -64,7 +69,8 @@ def exhibit(
             Claim("measured", f"In a simulator, on {count} workloads that the search never saw."),
             Claim("tested", "Every placement was replayed outside the policy, and checked to fit."),
         ],
-        caveats=notes,
+        caveats=[*behind, *notes],
+        fronts=shown[1:] if allocating else [],
         meaning="It is the percentage of the fleet allocated."
         if allocating
         else "It is minus the percentage of machines over the volume bound.",

@@ -68,7 +68,12 @@ def _of_a_run(store: Store, summary: Summary) -> Contents:
     sections = [
         *([section("task", exhibit.title, exhibit.pictures, "")] if exhibit.pictures else []),
         section("progress", "Progress", search.progress(history, summary.seconds), nothing),
-        section("front", "Pareto front", search.fronts(history), "A front needs two sound programs."),
+        section(
+            "front",
+            "Pareto front",
+            search.fronts(history, exhibit.fronts),
+            "A front needs two sound programs.",
+        ),
         section("lineage", "Lineage", _best(summary, store), nothing),
         section("islands", "Islands", search.islands(history, store.fact("settings") or {}), nothing),
         section("failures", "Failures", accounts.failures(history), "No program failed."),

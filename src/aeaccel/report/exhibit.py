@@ -109,6 +109,8 @@ class Exhibit:
     """By `seed` or a baseline's name. They replace the t interval of the differences over cases."""
     files: Mapping[str, str] = field(default_factory=dict)
     """What to review beside `best/`: each path in the run's folder, with its purpose."""
+    fronts: Sequence[str] | None = None
+    """The metrics to set against the main one. By default, all."""
     headline: str = ""
     """For a folder that holds no run, and so has no verdict of its own."""
 

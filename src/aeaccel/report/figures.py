@@ -49,8 +49,9 @@ def _trace(series: Series, colour: str, last_star: bool) -> dict[str, Any]:
 
 
 def _heatmap(picture: Heatmap) -> dict[str, Any]:
+    gap = int(len(picture.columns) <= 60)
     signed = {"colorscale": _SIGNED, "zmin": -1, "zmax": 1, "showscale": False}
-    plain = {"colorscale": "Viridis", "xgap": 2, "ygap": 2, "colorbar": {"thickness": 10, "outlinewidth": 0}}
+    plain = {"colorscale": "Viridis", "colorbar": {"thickness": 10, "outlinewidth": 0}}
     text = {"text": [_labels(row) for row in picture.labels], "hoverinfo": "x+y+text"}
     return {
         "type": "heatmap",
@@ -58,6 +59,8 @@ def _heatmap(picture: Heatmap) -> dict[str, Any]:
         "x": _labels(picture.columns),
         "y": _labels(picture.rows),
         "z": [_values(row) for row in picture.cells],
+        "xgap": gap,
+        "ygap": gap,
         "hoverongaps": False,
         **(signed if picture.signed else plain),
         **(text if picture.labels else {}),

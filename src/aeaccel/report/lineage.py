@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from aeaccel.report.diffs import unified
 from aeaccel.report.history import History, Result, thinned
-from aeaccel.report.wording import brief, counted, figure, shown
+from aeaccel.report.wording import brief, counted, figure, shown, signed
 from aeaccel.store.store import Store
 
 MAX_STEPS = 400
@@ -54,7 +54,7 @@ def steps(history: History, store: Store) -> Iterator[Step]:
         author = ", ".join(dict.fromkeys(result.author for result in line[start + 1 : end + 1]))
         rise = _rise(line[start], line[end])
         score = line[end].outcome if line[end].score is None else figure(line[end].score)
-        yield Step(new.id, brief(author, 80), score, f"{rise:+.3g}" if rise else "", description, diff)
+        yield Step(new.id, brief(author, 80), score, signed(rise) if rise else "", description, diff)
         old = new
 
 

@@ -21,13 +21,12 @@ _LIBRARY = b"<script></script>"
 
 
 def page(contents: Contents, *, live: bool = False) -> bytes:
-    """Only the page's own scripts and styles may run, and only a live page may reach its server."""
+    """Only the page's own two scripts may run, and only a live page may reach its server."""
     style, script = ((_HERE / name).read_text("utf-8") for name in ("report.css", "report.js"))
     library = _plotly()
     policy = (
         f"default-src 'none'; script-src {_hash(library)} {_hash(script.encode())}; "
-        # Plotly makes empty style elements, and fills them through the object model.
-        f"style-src {_hash(style.encode())} {_hash(b'')}; "
+        "style-src 'unsafe-inline'; "  # Plotly writes styles as it draws. They can load nothing.
         "img-src data: blob:; base-uri 'none'; form-action 'none'" + ("; connect-src 'self'" if live else "")
     )
     template = _templates().get_template("page.html")

@@ -9,7 +9,7 @@ from typing import Any
 
 from aeaccel.report.exhibit import AnyPicture, Chart, Heatmap, Listing, Series
 from aeaccel.report.history import History, Result, thinned
-from aeaccel.report.wording import counted, figure
+from aeaccel.report.wording import figure
 
 MAX_POINTS = 3000
 MAX_FRONTS = 5
@@ -34,26 +34,32 @@ def progress(history: History, seconds: float) -> Iterator[AnyPicture]:
     for point in thinned(points, MAX_POINTS):
         by_proposer[point[2].proposer].append(point)
     others = [_series(proposer, own, "points") for proposer, own in by_proposer.items() if proposer != "seed"]
-    note = f"Scores on train. {len(points):,} of {counted(len(history.results), 'program')} went furthest "
-    note += f"through the cascade, and only their scores compare. {_sampling(len(points), MAX_POINTS)}"
+    note, view = "Scores on train. ", _view(points)
+    if len(points) < len(history.results):
+        note += (
+            f"Only the {len(points):,} of {len(history.results):,} that went furthest through the cascade "
+        )
+        note += "compare. "
+    note += _omissions(len(points), MAX_POINTS, view)
     series = [*others, line, *_landmarks(history, points)]
-    yield Chart("Score over time", name, history.metric, series, y_range=_view(points), note=note)
+    yield Chart("Score over time", name, history.metric, series, y_range=view, note=note)
 
 
-def fronts(history: History) -> Iterator[AnyPicture]:
+def fronts(history: History, metrics: Sequence[str] | None) -> Iterator[AnyPicture]:
     """The main metric against size and against each other metric that says something else."""
     rivals = history.rivals
     if len(rivals) < 2:
         return
     seen = [[score for _, score in rivals]]
     axes: dict[str, Sequence[float | None]] = {}
-    for metric in rivals[-1][0].scores:
+    for metric in rivals[-1][0].scores if metrics is None else metrics:
         values = [result.scores.get(metric) for result, _ in rivals]
         if len(axes) < MAX_FRONTS and values not in (*seen, *axes.values()) and len(set(values)) > 1:
             axes[metric] = values
     members: dict[int, tuple[Result, float]] = {}
     sizes = [result.size for result, _ in rivals]
-    for title, column, sign in [*((*axis, 1) for axis in axes.items()), ("size in tokens", sizes, -1)]:
+    planes = [("size in tokens", sizes, -1), *((*axis, 1) for axis in axes.items())]
+    for at, (title, column, sign) in enumerate(planes):
         points = [(x, y, result) for x, (result, y) in zip(column, rivals, strict=True) if x is not None]
         front = _rising(sorted(points, key=lambda point: (-sign * point[0], -point[1])))
         members |= {result.id: (result, y) for _, y, result in front}
@@ -62,11 +68,10 @@ def fronts(history: History) -> Iterator[AnyPicture]:
             _series("front", thinned(front, MAX_POINTS // 6), "line"),
             *_landmarks(history, points),
         ]
-        note = (
-            f"Better is up and {'right' if sign > 0 else 'left'}. {_sampling(len(points), MAX_POINTS // 3)}"
-        )
-        name = f"{history.metric} against {title}"
-        yield Chart(name, title, history.metric, series, y_range=_view(points), note=note)
+        note = "The search counts higher as better on both axes. " if sign > 0 else "Better is up and left. "
+        note += _omissions(len(points), MAX_POINTS // 3, view := _view(points))
+        name, folded = f"{history.metric} against {title}", at > 1
+        yield Chart(name, title, history.metric, series, y_range=view, note=note, folded=folded)
     chosen = thinned(sorted(members.values(), key=lambda pair: -pair[1]), MAX_ROWS)
     rows = [[f"#{r.id}", r.author, score, *map(r.scores.get, axes), r.size] for r, score in chosen]
     header = ["program", "by", history.metric, *axes, "size"]
@@ -91,8 +96,8 @@ def islands(history: History, settings: Mapping[str, Any]) -> Iterator[AnyPictur
     note = "Sound programs by the island of their birth. Cells are cut at quantiles of the whole run."
     note += "" if strategy == "islands" else f" This run's strategy was {strategy}, which uses no cells."
     header = ["island", "programs", "cells filled", "best", history.metric]
-    yield Listing("Islands", header, rows[: 5 * MAX_ROWS], note=note)
-    names = list(cuts)
+    yield Listing("Best on each island", header, rows[: 5 * MAX_ROWS], note=note)
+    names = list(cuts) if strategy == "islands" else []
     if len(names) == 1:
         merged = {(*cell, row): pair for row, own in enumerate(owners.values()) for cell, pair in own.items()}
         yield _map("Best in each cell", names[0], "island", cuts[names[0]], list(map(str, owners)), merged)
@@ -168,8 +173,10 @@ def _view(points: Sequence[Point]) -> tuple[float, float] | None:
     bottom = first - (top - first) if top > first else scores[len(scores) // 2]
     if not scores[0] < bottom < top:
         return None
-    return bottom, top + (top - bottom) / 20
+    margin = (top - bottom) / 20
+    return scores[bisect.bisect_left(scores, bottom)] - margin, top + margin
 
 
-def _sampling(count: int, limit: int) -> str:
-    return f"{limit:,} evenly spread ones are drawn." if count > limit else ""
+def _omissions(count: int, limit: int, view: tuple[float, float] | None) -> str:
+    sampled = f"{limit:,} evenly spread ones are drawn. " if count > limit else ""
+    return sampled + ("Double-click to see the lowest too." if view else "")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from aeaccel.report.exhibit import AnyPicture, Claim, Exhibit, Lead, Listing, Text
-from aeaccel.report.wording import brief, figure
+from aeaccel.report.wording import brief, figure, signed
 from aeaccel.store.store import SEED_ID, Store
 from aeaccel.summary import Standing, Summary
 
@@ -62,12 +62,12 @@ def judge(summary: Summary, exhibit: Exhibit, store: Store) -> Verdict:
     if strongest:
         score = figure(summary.comparisons[strongest].score)
         cards.append(Card(f"Strongest baseline: {strongest}", score, _remark(leads.get(strongest))))
-    author = "the seed itself" if best.id == SEED_ID else f"by {best.proposer}"
+    author = "the seed itself" if best.id == SEED_ID else f"Its last step was by the proposer {best.proposer}"
     cards.append(
         Card(f"Best: #{best.id}" if split else f"Best so far: #{best.id}", _score(best, split), author)
     )
     where = cases or ("the validation cases" if split == "validation" else "the train cases")
-    basis = f"{summary.metric} on {where}; higher is better. {exhibit.meaning}"
+    basis = f"The figures are {summary.metric}, on {where}; higher is better. {exhibit.meaning}"
     claims = exhibit.claims or [Claim("tested", f"The task's evaluator scored it on {where}.")]
     files, advice = _shipment(summary, exhibit, store)
     headline, tone = _headline(summary, leads, strongest, cases)
@@ -146,19 +146,23 @@ def _score(program: Standing | None, split: str | None) -> str:
     if split in held_out:
         return figure(scores["score"]) if (scores := held_out[split]) else "failed"
     score = program.again["score"] if program.again else program.score
-    return program.outcome.replace("_", " ") if score is None else figure(score)
+    if score is None:
+        return "not scored" if program.outcome == "ok" else program.outcome.replace("_", " ")
+    return figure(score)
 
 
 def _text(lead: Lead | None) -> str:
     if not lead:
         return ""
     sign = "%" if lead.unit.startswith("%") else ""
-    bounds = " to ".join(f"{bound:+.3g}{sign}" for bound in lead.interval or ())
-    return f"{lead.value:+.3g}{lead.unit} ({f'95%: {bounds}' if bounds else 'too few cases for an interval'})"
+    bounds = " to ".join(signed(bound) + sign for bound in lead.interval or ())
+    return (
+        f"{signed(lead.value)}{lead.unit} ({f'95%: {bounds}' if bounds else 'too few cases for an interval'})"
+    )
 
 
 def _remark(lead: Lead | None) -> str:
-    return f"The best leads by {_text(lead)}" if lead else ""
+    return f"The best's lead: {_text(lead)}".replace(" (", "\n(") if lead else ""
 
 
 def _caveats(summary: Summary, store: Store) -> Iterator[str]:
@@ -181,7 +185,7 @@ def _shipment(summary: Summary, exhibit: Exhibit, store: Store) -> tuple[dict[st
     assert summary.best
     if summary.state != "completed":
         return {}, "Nothing yet. Let the run complete, or resume it."
-    what = "the original, unchanged" if summary.best.id == SEED_ID else "ship this"
+    what = "the original, unchanged" if summary.best.id == SEED_ID else "the best program"
     digests: dict[str, str] = (store.fact("published") or [{}])[-1]
     files = {}
     for name, digest in list(digests.items())[:MAX_FILES]:

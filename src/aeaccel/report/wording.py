@@ -38,3 +38,7 @@ def duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.3g} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def signed(value: float) -> str:
+    return f"{value:+,.0f}" if 100 <= abs(value) < 1e9 else f"{value:+.3g}"

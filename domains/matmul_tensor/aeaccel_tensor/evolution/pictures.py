@@ -43,6 +43,6 @@ def conclude(findings: Findings, workbench: Workbench, ending: Ending) -> Mappin
         [*charts, *([pictures.rank_table(found)] if found else []), *pictures.factors(found)],
         claims,
         meaning=meaning,
-        files={"schemes": "the exact schemes that were found"},
+        files={"schemes/": "the exact schemes that were found"},
     )
     return {**kept, **exhibit.findings()}

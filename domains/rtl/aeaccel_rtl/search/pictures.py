@@ -12,7 +12,7 @@ from aeaccel_rtl.search.wording import NAMES, Findings
 
 _FILES = {
     "changes.diff": "the change, for review",
-    "proof": "to check the proof again",
+    "proof/": "to check the proof again",
     "repeat/best/synthesise.ys": "repeats the figures with plain Yosys",
     "pareto.csv": "other trade-offs",
 }
@@ -42,6 +42,7 @@ def exhibit(findings: Findings, recipes: Sequence[Findings], library: str) -> Ex
         meaning=f"It is minus the {name}. The seed is the original under its best Yosys recipes.",
         cases="reorderings of the gates",
         leads={"seed": _saving(findings, name)} if improved and findings["original"]["in_time"] else {},
+        fronts=axes,
         files=_FILES if improved else {},
     )
 

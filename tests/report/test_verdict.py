@@ -1,0 +1,108 @@
+"""The verdict says what the run shows, and no more."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from tests import runs
+from tests.report.stored import Page, add, completed, create, scored
+
+import aeaccel
+from aeaccel.store.store import Store
+
+ZEROS = (0.0, 0.0, 0.0, 0.0)
+
+
+def test_the_lead_over_the_seed_has_the_t_interval(tmp_path):
+    text = Page(completed(tmp_path, (1.0, 2.0, 3.0, 4.0), ZEROS)).text["verdict"]
+    # t(0.975, 3) = 3.182, and the standard error is 0.6455.
+    assert "+2.5\n(95%: +0.446 to +4.55)" in text
+    assert "is ahead of the seed on 4 held-out cases" in text
+
+
+@pytest.mark.parametrize(
+    ("rival", "words"),
+    [
+        ((1.0, 1.1, 1.0, 1.1), "and ahead of the strongest baseline (rival)"),
+        ((0.0, 4.0, 0.0, 3.0), "and not clearly ahead of the strongest baseline (rival)"),
+        ((5.0, 5.1, 5.0, 5.1), "and behind the strongest baseline (rival)"),
+    ],
+)
+def test_the_headline_follows_the_interval_against_the_strongest_baseline(tmp_path, rival, words):
+    page = Page(completed(tmp_path, (2.0, 2.0, 2.1, 2.1), ZEROS, {"weak": ZEROS, "rival": rival}))
+    assert words in page.text["verdict"]
+    assert ("headline good" in page.html) == ("and ahead" in words)
+
+
+def test_one_case_confirms_nothing(tmp_path):
+    text = Page(completed(tmp_path, (9.0,), (0.0,))).text["verdict"]
+    assert "not clearly ahead of the seed" in text and "too few cases" in text
+
+
+@pytest.mark.parametrize(("split", "words"), [("train", "no held-out cases"), ("validation", "flatters")])
+def test_without_test_cases_no_lead_is_claimed(tmp_path, split, words):
+    text = Page(completed(tmp_path, (5.0, 5.1), (0.0, 0.1), split=split)).text["verdict"]
+    assert words in text and "no test cases confirm it" in text and "95%" not in text
+
+
+@pytest.mark.parametrize(
+    ("facts", "words"),
+    [
+        ({"task": {"origin": {"evaluator": "evaluator.py"}}}, "imports the candidate"),
+        ({"result": {"warning": "The evaluator is noisy"}}, "The evaluator is noisy"),
+        ({"result": {"winner": 0}}, "keep the seed program"),
+        ({"result": {"winner": None}}, "nothing to ship"),
+        ({"result": {"findings": {"report": {"claims": 3}}}}, "could not be read: claims"),
+    ],
+)
+def test_what_weakens_a_result_is_said(tmp_path, facts, words):
+    assert words not in Page(completed(tmp_path / "plain", (1.0, 1.1), (0.0, 0.0))).text["verdict"]
+    assert words in Page(completed(tmp_path / "run", (1.0, 1.1), (0.0, 0.0), **facts)).text["verdict"]
+
+
+def test_an_experiment_with_no_program_opens_and_names_its_client(tmp_path):
+    facts = {"task": {"name": "e", "metric": "s"}, "state": "created", "seconds": 0, "experiment": {"id": 1}}
+    with Store.create(tmp_path, facts, None):
+        assert "came from a client" in Page(tmp_path).text["verdict"]
+
+
+def test_nothing_held_out_is_shown_once_a_run_goes_on(tmp_path):
+    findings = {"text": "SECRET"} | aeaccel.Exhibit(caveats=["SECRET"]).findings()
+    completed(tmp_path, (7654.0, 7654.0), (8765.0, 8765.0), result={"findings": findings})
+    marks = ("7654", "8765", "SECRET")
+    assert all(mark in Page(tmp_path).text["verdict"] for mark in marks)
+    with Store.open(tmp_path, write=True) as store:
+        store.set_facts({"state": "running"})
+        page = Page(tmp_path)
+    assert "unfinished" in page.text["verdict"] and "running" in page.text["verdict"]
+    assert not any(mark in page.html.partition("<script>")[0] for mark in marks)
+
+
+def test_a_real_run_leaves_a_report_with_its_tasks_own_evidence(tmp_path):
+    def findings(tested):
+        chart = aeaccel.Chart("Mine", "x", "y", [aeaccel.Series("s", np.arange(2), [1.5, float("nan")])])
+        claims, leads = [aeaccel.Claim("exact", "By counting.")], {"seed": aeaccel.Lead(7, (-1, 9), " goats")}
+        return {"mine": 1} | aeaccel.Exhibit("My pack", [chart], claims, leads=leads).findings()
+
+    task = runs.task(train=[0], test=[1, 2], findings=findings)
+    summary = aeaccel.run(task, tmp_path / "run", max_programs=3, **runs.Script(tmp_path).settings)
+    left = (summary.folder / "report.html").read_text()
+    page = Page(summary.folder)
+    assert page.html == left and summary.findings == {"mine": 1}
+    for words in ("exact", "By counting.", "+7 goats", "not clearly ahead", "best/program.py", "the best program"):
+        assert words in page.text["verdict"]
+    assert '"x":[0,1],"y":[1.5,null]' in page.figures[0]
+    (summary.folder / "best/program.py").write_text("changed")
+    assert "edited since the run" in Page(summary.folder).text["verdict"]
+
+
+def test_a_run_of_the_first_format_opens(tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "store/format1/run.db", tmp_path)
+    assert f"#{aeaccel.status(tmp_path).best.id}" in Page(tmp_path).text["verdict"]
+
+
+def test_a_seed_with_no_score_is_not_compared(tmp_path):
+    with Store.open(create(tmp_path, seed=aeaccel.Evaluation()), write=True) as store:
+        add(store, "x = 1", scored(3.0))
+    assert "not scored" in Page(tmp_path).text["verdict"]
