@@ -131,3 +131,9 @@ def test_another_providers_models_are_never_sent_to_openai(tmp_path, caplog):
     task = write(tmp_path, CASCADE, {"llm": {"provider": "claude_code", "models": [{"name": "sonnet"}]}})
     assert "models" not in task.settings
     assert "their provider is claude_code" in caplog.text
+
+
+@pytest.mark.parametrize("score", ["None", "-1e12"])
+def test_a_combined_score_that_stands_for_failure_is_one(tmp_path, score):
+    task = write(tmp_path, f"def evaluate(path): return {{'combined_score': {score}, 'seconds': 3}}")
+    assert aeaccel.evaluate(task).outcome == "incorrect"

@@ -33,6 +33,7 @@ class Outline:
     names: frozenset[str]
     """All that it defines, assigns or imports."""
     strings: frozenset[str]
+    modules: frozenset[str]
 
     @classmethod
     def read(cls, path: Path) -> Outline:
@@ -42,16 +43,20 @@ class Outline:
             raise InputError(f"{path}, line {error.lineno or 1}: {error.msg}") from None
         except (ValueError, RecursionError, MemoryError) as error:
             raise InputError(f"{path}: Python cannot parse it: {error}") from None
-        names, strings = set(), set()
+        names, strings, modules = set[str](), set[str](), set[str]()
         for node in ast.walk(tree):
             match node:
                 case ast.FunctionDef(name=name) | ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
                     names.add(name)
                 case ast.alias():
                     names.add(node.asname or node.name)
+                case ast.Import():
+                    modules.update(alias.name for alias in node.names)
+                case ast.ImportFrom(module=str(module)):
+                    modules.add(module)
                 case ast.Constant(value=str(text)):
                     strings.add(text)
-        return cls(frozenset(names), frozenset(strings))
+        return cls(frozenset(names), frozenset(strings), frozenset(modules))
 
 
 def self_scoring_task(**fields: Any) -> Task:

@@ -116,10 +116,23 @@ def load_ae(source: Path, evaluator: Path, outline: Outline) -> Task:
 
 
 def _read_file(path: Path, evaluator: Outline) -> Program:
-    """A Python file takes the name that `ae` requires, unless the evaluator asks for it by its own."""
-    asked = MAIN not in evaluator.strings and {path.name, path.stem} & (evaluator.strings | evaluator.names)
-    own = asked or path.suffix != ".py"
-    return Program.parse({path.name if own else MAIN: read_text(path, MAX_FILE_MB)}, strict=False)
+    """A Python file comes with the modules beside it that it or the evaluator imports.
+
+    It takes the name that `ae` requires, unless the evaluator asks for it by its own.
+    """
+    if path.suffix != ".py":
+        return Program.read(path.parent, [path.name], strict=False)
+    asked = MAIN not in evaluator.strings and (
+        path.name in evaluator.strings or path.stem in evaluator.modules
+    )
+    paths = {path.name if asked else MAIN: path}
+    wanted = sorted(Outline.read(path).modules | evaluator.modules)
+    for module in wanted:
+        helper = path.with_name(f"{module}.py")
+        if helper.name not in {*paths, harness.SCRIPT} and helper.is_file():
+            paths[helper.name] = helper
+            wanted.extend(sorted(Outline.read(helper).modules))
+    return Program.parse({name: read_text(at, MAX_FILE_MB) for name, at in paths.items()}, strict=False)
 
 
 def _read_folder(folder: Path, evaluator: Path) -> Program:
