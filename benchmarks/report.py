@@ -6,6 +6,7 @@ The runs are synthetic, and written straight into a store. Times include the com
 """
 
 import argparse
+import os
 import random
 import subprocess
 import sys
@@ -113,9 +114,10 @@ def build(folder: Path, kind: Kind, count: int) -> None:
 
 
 def timed(*words: object) -> str:
-    start = time.perf_counter()
+    start, before = time.perf_counter(), os.times()
     subprocess.run([sys.executable, "-m", "aeaccel", *map(str, words)], check=True, capture_output=True)
-    return f"{time.perf_counter() - start:.2f}"
+    cpu = sum(os.times()[2:4]) - sum(before[2:4])
+    return f"{time.perf_counter() - start:.2f} ({cpu:.2f})"
 
 
 def main() -> None:
@@ -123,7 +125,7 @@ def main() -> None:
     parser.add_argument("--programs", type=int, default=20_000)
     parser.add_argument("--kinds", type=int, default=len(KINDS), help="only the first so many")
     arguments = parser.parse_args()
-    rows = [[f"{arguments.programs:,} programs", "report, s", "MB", "CSV, s"]]
+    rows = [[f"{arguments.programs:,} programs", "report, s (CPU)", "MB", "CSV, s (CPU)"]]
     for kind in KINDS[: arguments.kinds]:
         with tempfile.TemporaryDirectory() as name:
             build(folder := Path(name), kind, arguments.programs)

@@ -90,7 +90,14 @@ def test_a_real_run_leaves_a_report_with_its_tasks_own_evidence(tmp_path):
     left = (summary.folder / "report.html").read_text()
     page = Page(summary.folder)
     assert page.html == left and summary.findings == {"mine": 1}
-    for words in ("exact", "By counting.", "+7 goats", "not clearly ahead", "best/program.py", "the best program"):
+    for words in (
+        "exact",
+        "By counting.",
+        "+7 goats",
+        "not clearly ahead",
+        "best/program.py",
+        "the best program",
+    ):
         assert words in page.text["verdict"]
     assert '"x":[0,1],"y":[1.5,null]' in page.figures[0]
     (summary.folder / "best/program.py").write_text("changed")

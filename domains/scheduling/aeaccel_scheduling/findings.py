@@ -73,7 +73,11 @@ def mean_scores(results: Sequence[Evaluation]) -> Scores:
 
 
 def conclude(
-    test: Sequence[Sequence[Experiment]], elsewhere: Elsewhere | None, workbench: Workbench, ending: Ending
+    test: Sequence[Sequence[Experiment]],
+    elsewhere: Elsewhere | None,
+    apart: bool,
+    workbench: Workbench,
+    ending: Ending,
 ) -> Mapping[str, Any]:
     """The core keeps only each case's main score, so the winner and its rivals run again for the rest."""
     candidate, known = workbench.candidate, baselines.applicable(test[0][0].trace.resources)
@@ -119,7 +123,7 @@ def conclude(
         if "pods_left_out" in row["best"]
     ]
     text = "\n".join([_table(rows, test[0][0].metric), *notes])
-    return {"workloads": rows, "text": text} | pictures.exhibit(test, rows, curves, notes).findings()
+    return {"workloads": rows, "text": text} | pictures.exhibit(test, rows, curves, notes, apart).findings()
 
 
 def _table(rows: Sequence[Mapping[str, Any]], metric: str) -> str:

@@ -14,6 +14,10 @@ from aeaccel_scheduling.trace import Integers
 
 POINTS = 300
 
+_APART = "made of pods that the search never saw"
+_SHUFFLED = "that are new shuffles of the pods that the search used. With --hold-out the pods are new too"
+_INVENTED = "The embedded trace is invented. Run on your own with --nodes and --pods before you ship."
+
 
 def load_curve(experiment: Allocation, placements: Mapping[str, Integers]) -> Chart:
     """`placements` are by policy. They agree until the fleet is nearly full, so the view starts there."""
@@ -42,7 +46,9 @@ def exhibit(
     rows: Sequence[Mapping[str, Any]],
     curves: Sequence[Chart],
     notes: Sequence[str],
+    apart: bool,
 ) -> Exhibit:
+    """`apart` says that the test workloads share no pod with those of the search."""
     metric, count = test[0][0].metric, sum(map(len, test))
     full = f"{metric}_at_full_load"
     shown = [metric, *([full] if full in rows[0]["best"] else [])]
@@ -66,10 +72,10 @@ def exhibit(
             Listing(f"{metric} by workload", header[: len(lines[0])], lines),
         ],
         claims=[
-            Claim("measured", f"In a simulator, on {count} workloads that the search never saw."),
+            Claim("measured", f"In a simulator, on {count} workloads {_APART if apart else _SHUFFLED}."),
             Claim("tested", "Every placement was replayed outside the policy, and checked to fit."),
         ],
-        caveats=[*behind, *notes],
+        caveats=[*behind, *([_INVENTED] if rows[0]["workload"] == "embedded" else []), *notes],
         fronts=shown[1:] if allocating else [],
         meaning="It is the percentage of the fleet allocated."
         if allocating

@@ -64,7 +64,7 @@ def scheduling(
         # Feeding pods one at a time is 100 times slower, and once is enough to show that it changes nothing.
         validation=[Case(one, online=one is validation[0], steering=True) for one in validation],
         test=[Case(one, online=one is runs[0]) for runs in test for one in runs],
-        conclude=partial(findings.conclude, test, elsewhere),
+        conclude=partial(findings.conclude, test, elsewhere, all(s.is_split for s in chosen.sources)),
         baselines=known,
         terms=material.terms(train),
         imports=["math"],

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from aeaccel.errors import Outcome
-from aeaccel.report.exhibit import AnyPicture, Listing, Text
+from aeaccel.report.exhibit import AnyPicture, Listing, Row, Text
 from aeaccel.report.history import History, Result
 from aeaccel.report.wording import brief, duration
 from aeaccel.store.store import SEED_ID, Store
@@ -33,7 +33,7 @@ def failures(history: History) -> Iterator[AnyPicture]:
         return
     ranked = sorted(groups.values(), key=len, reverse=True)
     total = len(history.results)
-    rows = [
+    rows: list[Row] = [
         [_outcome(first), 1 + len(rest), f"{(1 + len(rest)) / total:.1%}", f"#{first.id}", _cause(first)]
         for first, *rest in ranked[:MAX_CAUSES]
     ]

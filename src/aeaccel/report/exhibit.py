@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 from aeaccel.report import EXHIBIT
 
+Row = Sequence[int | float | str | None]
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -79,7 +81,7 @@ class Listing(Picture):
     """A table."""
 
     header: Sequence[str]
-    rows: Sequence[Sequence[int | float | str | None]]
+    rows: Sequence[Row]
 
 
 @dataclass(frozen=True)

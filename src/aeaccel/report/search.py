@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from aeaccel.report.exhibit import AnyPicture, Chart, Heatmap, Listing, Series
+from aeaccel.report.exhibit import AnyPicture, Chart, Heatmap, Listing, Row, Series
 from aeaccel.report.history import History, Result, thinned
 from aeaccel.report.wording import figure
 
@@ -92,7 +92,9 @@ def islands(history: History, settings: Mapping[str, Any]) -> Iterator[AnyPictur
     cuts = {name: edges for name, edges in cuts.items() if edges}
     owners = {island: _owners(homes[island], cuts) for island in sorted(homes)}
     bests = {island: max(homes[island], key=lambda pair: pair[1]) for island in owners}
-    rows = [[str(at), len(homes[at]), len(owners[at]), f"#{r.id}", score] for at, (r, score) in bests.items()]
+    rows: list[Row] = [
+        [str(at), len(homes[at]), len(owners[at]), f"#{r.id}", score] for at, (r, score) in bests.items()
+    ]
     note = "Sound programs by the island of their birth. Cells are cut at quantiles of the whole run."
     note += "" if strategy == "islands" else f" This run's strategy was {strategy}, which uses no cells."
     header = ["island", "programs", "cells filled", "best", history.metric]

@@ -31,6 +31,7 @@ def exhibit(findings: Findings, recipes: Sequence[Findings], library: str) -> Ex
     axes = ("area", "delay", "power")
     rows = [[label, *(row[axis] for axis in axes), row["recipe"]] for label, row in designs.items()]
     note = f"Better is down and left. The baseline is the best of {findings['baseline']}."
+    late = ", or far lower for a design that misses the limit" if findings["max_delay"] else ""
     return Exhibit(
         "Area and delay",
         [
@@ -39,7 +40,7 @@ def exhibit(findings: Findings, recipes: Sequence[Findings], library: str) -> Ex
         ],
         list(_claims(findings, library)),
         list(_caveats(findings)),
-        meaning=f"It is minus the {name}. The seed is the original under its best Yosys recipes.",
+        meaning=f"It is minus the {name}{late}. The seed is the original under its best Yosys recipes.",
         cases="reorderings of the gates",
         leads={"seed": _saving(findings, name)} if improved and findings["original"]["in_time"] else {},
         fronts=axes,
