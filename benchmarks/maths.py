@@ -14,10 +14,13 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import aeaccel
+
+T = TypeVar("T")
 
 MATHS = Path(__file__).parents[1] / "examples" / "maths"
 PAPER = {
@@ -56,20 +59,20 @@ def alone(name: str, seconds: float, folder: Path) -> float:
     task = metered(name, folder / "cpu", seconds=seconds)
     result = aeaccel.evaluate(task, timeout=seconds + 60)
     assert result.score is not None, result.cause
-    return result.score
+    return round(result.score, 6)
 
 
 def evolved(name: str, seconds: float, folder: Path) -> float:
     best = aeaccel.run(metered(name, folder / "cpu"), folder / "run", max_time=seconds, workers=1).best
     assert best and best.score is not None
-    return best.score
+    return round(best.score, 6)
 
 
-def measure(side: Callable[[str, float, Path], float], name: str, seconds: float) -> tuple[float, float]:
-    """The score, to the digits that are printed, and the CPU seconds."""
+def measure(side: Callable[[str, float, Path], T], name: str, seconds: float) -> tuple[T, float]:
+    """Its result, and the CPU seconds of its candidates."""
     with tempfile.TemporaryDirectory() as folder:
-        score = side(name, seconds, Path(folder))
-        return round(score, 6), sum(map(float, Path(folder, "cpu").read_text().split()))
+        result = side(name, seconds, Path(folder))
+        return result, sum(map(float, Path(folder, "cpu").read_text().split()))
 
 
 def table(names: list[str], seconds: float) -> None:
@@ -86,24 +89,21 @@ def table(names: list[str], seconds: float) -> None:
             print(f"| {' | '.join(cells)} | {seed_cpu:.0f}, {best_cpu:.0f} |", flush=True)
 
 
-async def time_to_reach(name: str, target: float, seed: int, seconds: float, workers: int) -> str:
-    """A run with the task's own settings, stopped once its score reaches the target."""
+def reach(target: float, seed: int, name: str, seconds: float, folder: Path) -> str:
+    """A run on one worker, stopped once its score reaches the target."""
     began, outcome = time.monotonic(), "no score"
 
     def watch(progress: Any) -> None:
         nonlocal outcome
         if best := progress.best:
-            score = best.evaluation.score
-            outcome = f"{score:.6f} after {time.monotonic() - began:.0f} s, by program {best.id}"
-            if score >= target:
+            outcome = f"{best.evaluation.score:.6f} after {time.monotonic() - began:.0f} s"
+            if best.evaluation.score >= target:
                 run.cancel()
 
-    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(asyncio.CancelledError):
-        settings = {"max_time": seconds, "seed": seed, "workers": workers}
-        run = asyncio.create_task(
-            aeaccel.run_async(MATHS / name, Path(folder, "run"), watch=watch, **settings)
-        )
-        await run
+    task, settings = metered(name, folder / "cpu"), {"max_time": seconds, "seed": seed, "workers": 1}
+    with asyncio.Runner() as runner, contextlib.suppress(asyncio.CancelledError):
+        run = runner.get_loop().create_task(aeaccel.run_async(task, folder / "run", watch=watch, **settings))
+        runner.get_loop().run_until_complete(run)
     return outcome
 
 
@@ -113,15 +113,14 @@ def main() -> None:
     parser.add_argument("--problems", nargs="+", choices=PAPER, default=list(PAPER), metavar="NAME")
     parser.add_argument("--reach", type=float, metavar="SCORE", help="time runs to this score instead")
     parser.add_argument("--seeds", type=int, default=5, help="with --reach: the count of runs")
-    parser.add_argument("--workers", type=int, default=1, help="with --reach")
     args = parser.parse_args()
     if args.reach is None:
         table(args.problems, args.seconds)
         return
     for name in args.problems:
         for seed in range(args.seeds):
-            outcome = asyncio.run(time_to_reach(name, args.reach, seed, args.seconds, args.workers))
-            print(f"{name}, seed {seed}: {outcome}", flush=True)
+            outcome, cpu = measure(partial(reach, args.reach, seed), name, args.seconds)
+            print(f"{name}, seed {seed}: {outcome}, {cpu:.0f} CPU seconds", flush=True)
 
 
 if __name__ == "__main__":

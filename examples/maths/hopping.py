@@ -19,8 +19,9 @@ def hop(best, seconds, cost, fresh, step, slack=0.0, patience=np.inf):
     stale = 0
     while time.monotonic() < end:
         if stale >= patience:
-            now = record = np.inf
-        trial = fresh() if now == np.inf else step(here)
+            trial, now, record = fresh(), np.inf, np.inf
+        else:
+            trial = step(here)
         price = cost(trial)
         stale = 0 if price < record - 1e-9 else stale + 1
         if price < now + slack:

@@ -16,7 +16,7 @@ def _misfit(low: Any, high: Any) -> str | None:
     return "the width and height of the bounding box sum to over 2" if sides > 2 else None
 
 
-def cases(split: str, n: Annotated[int, Field(ge=2, le=100)] = 21, seconds: Seconds = 4.0) -> list[Case]:
+def cases(split: str, n: Annotated[int, Field(ge=2, le=100)] = 21, seconds: Seconds = 8.0) -> list[Case]:
     return one_case(split, seconds, n=n)
 
 

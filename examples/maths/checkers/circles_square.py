@@ -16,7 +16,7 @@ def _misfit(low: Any, high: Any) -> str | None:
     return f"circle {outside.argmax()} sticks out of the square" if outside.any() else None
 
 
-def cases(split: str, n: Annotated[int, Field(ge=2, le=100)] = 26, seconds: Seconds = 4.0) -> list[Case]:
+def cases(split: str, n: Annotated[int, Field(ge=2, le=100)] = 26, seconds: Seconds = 8.0) -> list[Case]:
     return one_case(split, seconds, n=n)
 
 
