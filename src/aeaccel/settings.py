@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_serializer
 
 from aeaccel.errors import InputError
 from aeaccel.files import read_text
@@ -22,6 +22,10 @@ M = TypeVar("M", bound=BaseModel)
 Seconds = Annotated[float, BeforeValidator(parse_duration), Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Names = Annotated[list[str], BeforeValidator(lambda v: re.split(r"\s*,\s*", v) if isinstance(v, str) else v)]
+
+
+def _cores() -> int:
+    return min(8, len(os.sched_getaffinity(0)))
 
 
 class Section(BaseModel):
@@ -42,7 +46,7 @@ class Settings(Section):
     max_programs: int | None = Field(None, ge=1)
     max_time: Seconds | None = None
     max_tokens: int | None = Field(None, ge=1)
-    workers: int = Field(default_factory=lambda: min(8, len(os.sched_getaffinity(0))), ge=1, le=1024)
+    workers: int = Field(default_factory=_cores, ge=1, le=1024)
     cluster: str | None = Field(None, min_length=1, exclude=True)  # Never stored: an address goes stale.
     concurrency: int | None = Field(None, ge=1, le=1024)
     timeout: Seconds = 60.0
@@ -58,6 +62,11 @@ class Settings(Section):
     population: PopulationSettings = PopulationSettings()
     models: list[ModelSettings] = []
     prompt: PromptSettings = PromptSettings()
+
+    @field_serializer("workers")
+    def _stored_workers(self, workers: int) -> int:
+        """A run that resumes without its cluster must not start a worker here for each slot there."""
+        return min(workers, _cores()) if self.cluster else workers
 
 
 def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:

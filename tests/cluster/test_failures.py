@@ -27,8 +27,9 @@ from tests.runs import (
 
 import aeaccel
 from aeaccel import InputError, RunError
-from aeaccel.evaluation.cluster import pool, visit
+from aeaccel.evaluation.cluster import pool
 from aeaccel.evaluation.cluster.security import checked_address, make_keys
+from aeaccel.store.store import Store
 
 SEARCH = {"proposers": ["syntax"], "max_programs": 12}
 STOCK = """
@@ -92,15 +93,16 @@ def test_workers_may_die_and_join_and_every_program_counts_once(own_farm, tmp_pa
 def test_losing_the_cluster_is_an_error_and_the_run_resumes_without_it(own_farm, tmp_path, monkeypatch):
     farm, gate, out = own_farm, own_farm.scratch, tmp_path / "run"
     monkeypatch.setattr(pool, "EMPTY_SECONDS", 0.1)
-    monkeypatch.setattr(visit, "CONNECT_SECONDS", 0.5)
     with pytest.raises(RunError, match="has no worker"):
         aeaccel.run(gated(gate), out, cluster=farm.address)
     farm.workers(1, "--cpu", "--slots", "1")
-    running = farm.thread.submit(aeaccel.run, gated(gate), out, cluster=farm.address, **SEARCH)
+    running = farm.thread.submit(aeaccel.run, gated(gate), out, cluster=farm.address, workers=500, **SEARCH)
     wait_for(lambda: busy(gate))
     os.kill(busy(gate)[0], signal.SIGKILL)
     with pytest.raises(RunError, match="no worker that can take task task is left"):
         running.result(60)
+    with Store.open(out) as store:  # Neither the address nor its size may bind a later sitting.
+        assert "cluster" not in store.fact("settings") and store.fact("settings")["workers"] <= 8
     farm.workers(1, "--cpu", "--slots", "1")
     running = farm.thread.submit(aeaccel.resume, out, gated(gate), cluster=farm.address)
     wait_for(lambda: len(busy(gate)) == 2)

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 def open_pool(setup: Setup, settings: Settings) -> AbstractAsyncContextManager[Pool]:
     """The pool of a run whose settings name a cluster."""
     require_extra("cluster", "distributed", "cryptography")
-    from aeaccel.evaluation.cluster.pool import Work, connected
+    from aeaccel.evaluation.cluster.pool import connected
+    from aeaccel.evaluation.cluster.visit import Work
 
     assert settings.cluster
     task = setup.task
@@ -34,7 +35,7 @@ def open_pool(setup: Setup, settings: Settings) -> AbstractAsyncContextManager[P
     # Evaluators read what lies in their task's folder without declaring it.
     if task.origin and not task.origin.get("builtin") and Path(task.origin["source"]).is_dir():
         files.append(Path(task.origin["source"]))
-    keyless = replace(setup, task=replace(task, settings={}, origin=None))
+    keyless = replace(setup, task=replace(task, settings={}, origin=None, context=()))
     work = Work(f"task {task.name}", Worker, keyless, files, task.tools, task.gpu)
     most = settings.workers if "workers" in settings.model_fields_set else None
     return connected(settings.cluster, work, most, settings.workers)

@@ -39,7 +39,8 @@ class Cluster(Executor):
         equipment: Equipment | None = None,
     ) -> None:
         require_extra("cluster", "distributed", "cryptography")
-        from aeaccel.evaluation.cluster.pool import Work, connected
+        from aeaccel.evaluation.cluster.pool import connected
+        from aeaccel.evaluation.cluster.visit import Work
 
         work = Work("this work", _Jobs, equipment, files, gpu=gpu)
         opened: Future[Pool] = Future()
@@ -93,6 +94,8 @@ class Cluster(Executor):
 
 class _Jobs:
     def __init__(self, equipment: Equipment | None, stack: ExitStack) -> None:
+        # Slots may share a GPU, of which JAX would give the first most of the memory.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         self._first = [stack.enter_context(equipment())] if equipment else []
 
     def run(

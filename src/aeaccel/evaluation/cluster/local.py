@@ -44,10 +44,11 @@ class Nodes:
     """Processes that end with `stack`, or with this process however it dies."""
 
     def __init__(self, stack: AsyncExitStack, log_level: int) -> None:
-        self._stack, self._log_level = stack, log_level
+        self._log_level = log_level
         self.scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="aeaccel-cluster-")))
         self.keys: Path | None = None
         self.processes: list[asyncio.subprocess.Process] = []
+        stack.push_async_callback(self._stop)
 
     async def scheduler(self, host: str, port: int) -> str:
         return await self._order(await self._spawn(None), host=host, port=port)
@@ -70,7 +71,6 @@ class Nodes:
             env={**os.environ, "CUDA_VISIBLE_DEVICES": gpu} if gpu else None,
             start_new_session=True,  # Ctrl-C is for us.
         )
-        self._stack.push_async_callback(_kill, process)
         self.processes.append(process)
         return process
 
@@ -84,11 +84,12 @@ class Nodes:
             raise RunError(f"a Dask {kind} could not start: {answer.get('error', 'its message is above')}")
         return str(answer["address"])
 
-
-async def _kill(process: asyncio.subprocess.Process) -> None:
-    with suppress(ProcessLookupError):
-        process.kill()
-    await process.wait()
+    async def _stop(self) -> None:
+        for process in self.processes:
+            with suppress(ProcessLookupError):
+                process.kill()
+        for process in self.processes:
+            await process.wait()
 
 
 @asynccontextmanager

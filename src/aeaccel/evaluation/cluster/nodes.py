@@ -21,7 +21,7 @@ from distributed import Scheduler, Worker
 from aeaccel.errors import InputError
 from aeaccel.evaluation.cluster.security import LOOPBACK, security_for
 
-_CONFIG = {
+_CONFIG: dict[str, Any] = {
     # Dask always opens an HTTP port, which no certificate guards. With no routes it shows nothing.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],

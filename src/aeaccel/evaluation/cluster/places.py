@@ -43,7 +43,7 @@ class Outward:
 
     def __init__(self, travelling: Iterable[Path]) -> None:
         self._tops = {str(at) for path in travelling for at in (path.absolute(), path.resolve())}
-        self._installed = installed()
+        self._anchors = installed() | dict.fromkeys(self._tops, FILES)
         self.programs: list[Path] = []
 
     def dumps(self, value: Any) -> bytes:
@@ -60,10 +60,10 @@ class Outward:
         return pieces if any(anchor for anchor, _ in pieces) else None
 
     def _anchored(self, path: str) -> tuple[str, str]:
-        if is_within(path, self._tops):
-            return FILES, path
-        folder = next((folder for folder in self._installed if is_within(path, [folder])), "")
-        return self._installed.get(folder, ""), path.removeprefix(folder)
+        """The innermost folder decides: an environment may lie in a task's folder, or a task in one."""
+        folder = max((folder for folder in self._anchors if is_within(path, [folder])), key=len, default="")
+        anchor = self._anchors.get(folder, "")
+        return anchor, path if anchor == FILES else path.removeprefix(folder)
 
 
 def dumps_homeward(value: Any, homes: Mapping[str, str]) -> bytes:

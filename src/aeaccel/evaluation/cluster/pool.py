@@ -25,6 +25,7 @@ from aeaccel.evaluation.pool import Pool, Slot
 
 LOCAL = "local"
 POLL_SECONDS = 0.5
+SCHEDULER_SECONDS = 3.0
 EMPTY_SECONDS = 10.0
 """A cluster may be without a worker for so long: enough for a nanny to start one again."""
 MOST_LOSSES = 20
@@ -72,11 +73,11 @@ class ClusterPool(Pool):
     async def start(self) -> None:
         """Wait for the workers that are there now. A fault in any of them is an error."""
         try:
-            self._scheduler = await dial(self._address, self._security)
+            self._scheduler = await dial(self._address, self._security, SCHEDULER_SECONDS)
             listed = await self._poll()
         except OSError as error:
             raise RunError(
-                f"no Dask scheduler answers at {self._address}: {error.__cause__ or error or 'timed out'}. "
+                f"no Dask scheduler answers at {self._address}: {_cause(error)}. "
                 "Check the address and its scheme, and that both ends have the same certificate."
             ) from None
         if not listed:
@@ -86,9 +87,10 @@ class ClusterPool(Pool):
             if unfit := [e for e in self._settled.values() if isinstance(e, InputError | RunError)]:
                 raise unfit[0]
         if not self._seats:
-            lost = [f"{at} ({fault.__cause__ or fault})" for at, fault in self._settled.items() if fault]
+            lost = [f"{at} ({_cause(fault)})" for at, fault in self._settled.items() if fault]
             cause = f"this machine cannot reach {lost[0]}" if lost else "it needs an NVIDIA GPU"
             raise RunError(f"no worker at {self._address} can take {self._name}: {cause}.")
+        log.warning("Slots on the cluster: %d.", self.size)
         self._watching = self._spawn(self._watch())
 
     @asynccontextmanager
@@ -191,6 +193,7 @@ class ClusterPool(Pool):
             self._settle(address, None, visit.seats)
             if visit.seats:
                 await visit.lasts()
+            if visit.seats and not self._failure:
                 log.warning("Worker %s has gone. What it was doing is done again elsewhere.", address)
             if visit.seats or not self._room():
                 self._staying.pop(address, None)
@@ -211,6 +214,11 @@ class ClusterPool(Pool):
         self._vacant = deque(seat for seat in (*self._vacant, *seats) if not seat.lost)
         self.size = max(1, len(self._seats))  # With none, the next call waits for one or for the error.
         self._changed.set()
+
+
+def _cause(error: BaseException) -> str:
+    """Dask wraps the system's error in several of its own."""
+    return _cause(error.__cause__) if error.__cause__ else str(error) or "timed out"
 
 
 class _Ticket:

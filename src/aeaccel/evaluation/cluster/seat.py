@@ -21,8 +21,8 @@ class Lost(Exception):
 class Seat:
     """Connects on first use, and again after a cancelled call. One call runs at a time."""
 
-    def __init__(self, connect: Callable[[], Awaitable[Comm]]) -> None:
-        self._connect = connect
+    def __init__(self, connect: Callable[[], Awaitable[Comm]], on_loss: Callable[[], None]) -> None:
+        self._connect, self._on_loss = connect, on_loss
         self._comm: Comm | None = None
         self._user: object = None
         self.turn = asyncio.Lock()
@@ -35,6 +35,7 @@ class Seat:
                 reply, written = await self._exchange(user, request)
             except OSError as error:
                 self.abandon()
+                self._on_loss()
                 raise Lost from error
             except asyncio.CancelledError:
                 self._hang_up()

@@ -23,8 +23,8 @@ from aeaccel.evaluation.cluster.guest import Arrival
 from aeaccel.evaluation.cluster.seat import Seat
 from aeaccel.evaluation.cluster.security import checked_address
 
-CONNECT_SECONDS = 3.0
-"""Dask tries a refused connection again for so long."""
+CONNECT_SECONDS = 10.0
+"""Dask tries a connection again for so long, even one that was refused."""
 ANSWER_SECONDS = 30.0
 
 
@@ -63,11 +63,9 @@ class Luggage:
         return pickle.dumps(items)
 
 
-async def dial(address: str, security: Security) -> Comm:
+async def dial(address: str, security: Security, seconds: float = CONNECT_SECONDS) -> Comm:
     async with asyncio.timeout(ANSWER_SECONDS):
-        return await connect(
-            checked_address(address), CONNECT_SECONDS, **security.get_connection_args("client")
-        )
+        return await connect(checked_address(address), seconds, **security.get_connection_args("client"))
 
 
 class Visit:
@@ -87,7 +85,7 @@ class Visit:
         comm = self._comm = await self._dial()
         gpus = await _examine(comm)
         count = claim(min(threads, gpus) if self._luggage.gpu else threads)
-        self.seats = [Seat(self._open_seat) for _ in range(count)]
+        self.seats = [Seat(self._open_seat, comm.abort) for _ in range(count)]
         if not self.seats:
             return
         self._root = await send_recv(comm, op=serving.VISIT, marks=self._luggage.marks)
@@ -101,7 +99,7 @@ class Visit:
                 raise fault
 
     async def lasts(self) -> None:
-        """Return when the worker has gone."""
+        """Return when the worker has gone, or any seat has lost its connection."""
         with suppress(OSError):
             await self._comm.read() if self._comm else None
 
