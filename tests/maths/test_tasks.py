@@ -1,6 +1,7 @@
 """The folders as users run them."""
 
 import json
+import random
 import shutil
 import sys
 from dataclasses import replace
@@ -25,7 +26,7 @@ class Unconfined:
     """A candidate in this process, which spares each seed program a sandbox of its own."""
 
     def __init__(self, task, parent_artifacts):
-        self.program, self.files, self.parent_artifacts = task.program, task.program.files, parent_artifacts
+        self.files, self.parent_artifacts = task.program.files, parent_artifacts
 
     def call(self, name, *args, **options):
         namespace = {}
@@ -36,6 +37,7 @@ class Unconfined:
 @pytest.fixture
 def shared_modules(monkeypatch):
     monkeypatch.syspath_prepend(MATHS)
+    monkeypatch.setattr("secrets.randbits", random.Random(0).getrandbits)
     yield
     for name in ("hopping", "packing"):
         sys.modules.pop(name, None)
@@ -49,9 +51,6 @@ def test_each_seed_finds_a_construction_and_resumes_from_it(problem, shared_modu
     evaluate, (case,) = task.stages[0].evaluate, task.train
     first = evaluate(Unconfined(task, {}), case)
     assert first.ok, first.cause
-    task = replace(
-        task, program=task.program.with_blocks([f"{b.text}# Another seed\n" for b in task.program.blocks])
-    )
     second = evaluate(Unconfined(task, first.artifacts), case | {"seconds": 1e-9})
     assert second.ok, second.cause
     assert second.scores["score"] >= first.scores["score"] - 1e-9

@@ -1,6 +1,7 @@
 """What all the evaluators share: run the search from its parent's construction, check it, and keep it."""
 
 import json
+import secrets
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -28,7 +29,8 @@ def evaluator(check: Callable[..., Checked], *, minimise: bool) -> Callable[[Can
     def evaluate(candidate: Candidate, case: Case) -> Evaluation:
         inherited = candidate.parent_artifacts.get("files")
         best = json.loads(inherited[FILE])["construction"] if inherited else None
-        seed = int.from_bytes(candidate.program.key[:4])
+        # A timed search cannot repeat anyway, and this way no two runs share their luck.
+        seed = secrets.randbits(32)
         found = candidate.call("search", best, case["seconds"], seed, **case["problem"])
         try:
             value, construction = check(found, **case["problem"])
