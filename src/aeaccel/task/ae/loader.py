@@ -35,17 +35,17 @@ _SUFFIXES = {
 }
 
 
-class _Score(BaseModel):
+class _Score(BaseModel, defer_build=True):
     metric: str = METRIC
     score: float | None = None
 
 
-class _Insight(BaseModel):
+class _Insight(BaseModel, defer_build=True):
     label: object
     text: object
 
 
-class _Report(BaseModel):
+class _Report(BaseModel, defer_build=True):
     score: float | None = None
     scores: list[_Score] | None = None
     insights: list[_Insight] | None = None

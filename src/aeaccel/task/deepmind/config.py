@@ -22,22 +22,22 @@ DEFAULTS = {"timeout": 2000, "model_share": 1}
 MAX_LEVELS = 4
 
 
-class _Problem(BaseModel):
+class _Problem(BaseModel, defer_build=True):
     program_path: str = Field(pattern=r"^[^\x00]+$", max_length=255)
     problem_description: str = ""
     main_metric_name: str
 
 
-class _Budget(BaseModel):
+class _Budget(BaseModel, defer_build=True):
     num_llm_calls: int | None = Field(None, ge=0)
     num_coroutines: int | None = Field(None, ge=1)
 
 
-class _Modules(BaseModel):
+class _Modules(BaseModel, defer_build=True):
     database: str | None = None
 
 
-class _File(BaseModel, coerce_numbers_to_str=True):
+class _File(BaseModel, defer_build=True, coerce_numbers_to_str=True):
     name: str | None = None
     problem_spec: _Problem
     budget: _Budget = _Budget()
