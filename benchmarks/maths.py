@@ -100,9 +100,10 @@ def reach(target: float, seed: int, name: str, seconds: float, folder: Path) -> 
             if best.evaluation.score >= target:
                 run.cancel()
 
-    task, settings = metered(name, folder / "cpu"), {"max_time": seconds, "seed": seed, "workers": 1}
+    task = metered(name, folder / "cpu")
+    work = aeaccel.run_async(task, folder / "run", watch=watch, max_time=seconds, seed=seed, workers=1)
     with asyncio.Runner() as runner, contextlib.suppress(asyncio.CancelledError):
-        run = runner.get_loop().create_task(aeaccel.run_async(task, folder / "run", watch=watch, **settings))
+        run = runner.get_loop().create_task(work)
         runner.get_loop().run_until_complete(run)
     return outcome
 

@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import subprocess
 import sys
 from dataclasses import replace
 
@@ -104,3 +105,23 @@ def test_a_run_does_not_resume_once_shared_checker_code_has_changed(tmp_path):
 def test_a_bad_option_is_named(options):
     with pytest.raises(aeaccel.InputError, match=next(iter(options))):
         brief("circles_square", **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "said"),
+    [
+        (
+            '\ufeff{"problem": {"n": 2}, "value": 9, "construction": [[0.25, 0.5, 0.25], [0.75, 0.5, 0.25]]}',
+            0,
+            "0.5}",
+        ),
+        ('{"construction": [[0.5, 0.5, 0.5]]}', 1, "must have length 26, not 1"),
+        ("[[0.5", 2, "not a construction file"),
+    ],
+)
+def test_a_kept_file_can_be_checked_again(tmp_path, text, status, said):
+    (tmp_path / "kept.json").write_text(text, encoding="utf-8")
+    command = [sys.executable, MATHS / "check.py", "circles_square", tmp_path / "kept.json"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == status
+    assert said in done.stdout + done.stderr

@@ -27,7 +27,7 @@ def floats(data: Any, name: str, *shape: int | range, largest: float = LARGEST) 
         raise Refused(f"{name} must be finite and at most {largest:g} in size, not {_shown(bad[0])}")
     if max(map(abs, numbers)) < SMALLEST:
         raise Refused(f"{name} are all zero or tiny: the largest must reach {SMALLEST:g}")
-    return np.array(numbers, float).reshape(-1, *shape[1:])  # type: ignore[arg-type]
+    return np.array(numbers, float).reshape(-1, *shape[1:])
 
 
 def integers(data: Any, name: str, *shape: int | range, largest: int) -> NDArray[np.object_]:
@@ -35,7 +35,7 @@ def integers(data: Any, name: str, *shape: int | range, largest: int) -> NDArray
     numbers = _leaves(data, name, shape, (int,), "integers")
     if bad := [number for number in numbers if abs(number) > largest]:
         raise Refused(f"{name} must be at most {largest:g} in size, not {_shown(bad[0])}")
-    return np.array(numbers, object).reshape(-1, *shape[1:])  # type: ignore[arg-type]
+    return np.array(numbers, object).reshape(-1, *shape[1:])
 
 
 def exact(values: Floats) -> NDArray[np.object_]:
