@@ -26,7 +26,7 @@ def hop(best, seconds, cost, fresh, step, slack=0.0, patience=np.inf):
         stale = 0 if price < record - 1e-9 else stale + 1
         if price < now + slack:
             here, now, record = trial, price, min(record, price)
-        if price < lowest:
+        if price < lowest - 1e-12:  # Rounding is no gain.
             best, lowest = trial, price
     return best
 

@@ -38,9 +38,13 @@ def evaluator(check: Callable[..., Checked], *, minimise: bool) -> Callable[[Can
             return Evaluation.failure(Outcome.INCORRECT, str(cause))
         kept = json.dumps({"problem": case["problem"], "value": value, "construction": construction})
         news = "is its parent's: the search found nothing better" if construction == best else "is new"
+        keywords = ", ".join(f"{name}={given}" for name, given in case["problem"].items())
         return Evaluation(
             {"score": -value if minimise else value},
-            insights={"construction": f"Its value is {value!r}, and it {news}."},
+            insights={
+                "construction": f"Its value is {value!r}, and it {news}.",
+                "call": f"search had {case['seconds']:g} seconds, and the keywords: {keywords or 'none'}",
+            },
             artifacts={"files": {**candidate.files, FILE: kept + "\n"}},
         )
 
