@@ -56,7 +56,8 @@ class Controller:
         self._population = Population(self._settings)
         self._rng = random.Random(f"{self._settings.seed}:{ledger.stored}")
         self._proposing = 0
-        self._duds_in_a_row = 0
+        self._duds: list[str] = []
+        """Why each reply since the last usable one held no program."""
         self._unbilled: dict[str, float] = {}
         self._retired = ""
 
@@ -119,8 +120,8 @@ class Controller:
     def _spent(self) -> str | None:
         if self._programs_left() <= 0:
             return "max_programs reached"
-        if self._duds_in_a_row >= (self._evaluators.patience or math.inf):
-            return f"the model's last {self._duds_in_a_row} replies held no usable program"
+        if len(self._duds) >= (self._evaluators.patience or math.inf):
+            return f"{len(self._duds)} replies in a row held no usable program; of the last, {self._duds[-1]}"
         return self._context.spent()
 
     async def _propose(self, name: str) -> None:
@@ -162,7 +163,9 @@ class Controller:
             cost,
         )
         self._ledger.add(record, proposal.exchange)
-        self._duds_in_a_row = 0 if program else self._duds_in_a_row + 1
+        self._duds.append(description)
+        if program:
+            self._duds.clear()
         if proposal.exchange:
             self._context.tokens += proposal.exchange.input_tokens + proposal.exchange.output_tokens
         return True

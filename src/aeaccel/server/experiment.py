@@ -17,7 +17,7 @@ from aeaccel.errors import InputError, RunError
 from aeaccel.lifecycle import TICK_SECONDS, ungrouped
 from aeaccel.models.secrets import redact
 from aeaccel.proposers.context import RunContext
-from aeaccel.server.errors import FailedPrecondition, NotFound, ResourceExhausted
+from aeaccel.server.errors import FailedPrecondition, ResourceExhausted
 from aeaccel.server.messages import Config, NewProgram, Submission
 from aeaccel.server.policy import Policy
 from aeaccel.server.programs import Programs, program_name, timestamp
@@ -44,7 +44,7 @@ class Experiment:
         self.session: str = fixed["session"]
         self.name = f"{self.session}/alphaEvolveExperiments/{self.folder.name}"
         self.config, self._created = Config.model_validate(fixed["config"]), fixed["created"]
-        self._facts = {key: store.fact(key) for key in ("state", "reason", "seconds", "ended", "operations")}
+        self._facts = {key: store.fact(key) for key in ("state", "reason", "seconds", "ended")}
         self._max_time: float = store.fact("settings")["max_time"]
         self.used = self._submitted = 0.0
         self._opened = ExitStack()
@@ -182,25 +182,6 @@ class Experiment:
         self.programs.store.set_facts(facts | result | (more or {}))
         self._facts |= facts
         log.info("Experiment %s: %s%s", self.folder.name, state, f" ({facts['reason']})" if reason else "")
-
-    def new_operation(self) -> dict[str, Any]:
-        times = [*self._facts["operations"], time.time()]
-        self.programs.store.set_facts({"operations": times})
-        self._facts["operations"] = times
-        return self.operation(str(len(times)))
-
-    def operation(self, id: str) -> dict[str, Any]:
-        """Each is done by the time that it is answered."""
-        times = {str(number): at for number, at in enumerate(self._facts["operations"], 1)}
-        if id not in times:
-            raise NotFound(f"this experiment has no operation {id}")
-        kind, at = "type.googleapis.com/google.cloud.discoveryengine.v1alpha.", timestamp(times[id])
-        return {
-            "name": f"{self.name}/operations/{id}",
-            "done": True,
-            "metadata": {"@type": f"{kind}AlphaEvolveExperimentMetadata", "createTime": at, "updateTime": at},
-            "response": {"@type": f"{kind}AlphaEvolveExperiment", **self.show()},
-        }
 
     def _require(self, action: str, *states: str) -> None:
         if self.state not in states:

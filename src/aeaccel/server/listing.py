@@ -74,13 +74,13 @@ class Listing:
         query = "SELECT arrival, program, shown FROM results JOIN reported USING (program) WHERE arrival > ?"
         rows = self._store.db.execute(f"{query} ORDER BY arrival", (self._arrival,))
         for arrival, id, shown in rows:
-            for entry in from_json(shown)["scores"]["scores"][
-                ::-1
-            ]:  # Of a repeated metric, the first counts.
-                if "score" in entry:
-                    places, scores = self._metrics[entry["metric"]]
+            entries = from_json(shown)["scores"]["scores"]
+            # Of a repeated metric, the first counts.
+            for metric, score in {entry["metric"]: entry.get("score") for entry in entries[::-1]}.items():
+                if score is not None:
+                    places, scores = self._metrics[metric]
                     places.append(len(self._finished))
-                    scores.append(entry["score"])
+                    scores.append(score)
             self._finished.append(id)
             self._arrival = arrival
 

@@ -28,6 +28,11 @@ MAX_CONTEXT = 1_000_000
 MAX_PROGRAMS = 100_000
 DAY = 86_400.0
 
+_CAUSES = {
+    "extra_forbidden": "no such field",
+    "missing": "it is required",
+    "model_type": "expected an object",
+}
 _ISO_DURATION = TypeAdapter(timedelta)
 
 
@@ -189,7 +194,7 @@ def parse(kind: type[M], body: bytes) -> M:
         return kind.model_validate(_Tidier()(json.loads(body.strip() or b"{}")))
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
-        cause = "no such field" if first["type"] == "extra_forbidden" else first["msg"]
+        cause = _CAUSES.get(first["type"], first["msg"])
         place = ".".join(map(str, first["loc"])) or "the body"
         raise InvalidArgument(f"{place}: {cause.removeprefix('Value error, ')}") from None
     except ValueError as error:

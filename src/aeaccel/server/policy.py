@@ -19,8 +19,8 @@ IDLE_LIMITS = {"global": 2 * HOUR, "us": 5 * HOUR, "eu": 5 * HOUR}
 """By location. There are no others."""
 DEFAULT_MODEL, PRO_MODEL = "gemini-3.8-flash", "gemini-3.1-pro-preview"
 GOOGLE_MODELS = (DEFAULT_MODEL, "gemini-3.7-flash", "gemini-3.5-flash", PRO_MODEL)
-RETIRED_MODELS = ("gemini-3-flash-preview", "gemini-2.5-flash", "gemini-2.5-pro")
-"""The presets of Google's command still send these."""
+RETIRED_MODELS = ("gemini-3-flash-preview", "gemini-3-pro-preview", "gemini-2.5-flash", "gemini-2.5-pro")
+"""Google's command and examples still name these."""
 SYNTAX = "syntax"
 
 _NOT_THE_OPERATORS = (

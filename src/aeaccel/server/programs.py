@@ -177,5 +177,6 @@ class Programs:
             db.execute("REPLACE INTO reported VALUES (?, ?)", (lease.program, json.dumps(echo(reported))))
             record = self.ledger.submit(lease, evaluation)
         self._listing.catch_up()
+        del self._leases[lease.program]
         if record and record.evaluation.score is not None:
             self.best = max(best or record, record, key=lambda r: r.rank(self._size_penalty))

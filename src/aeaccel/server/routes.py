@@ -17,6 +17,7 @@ from aeaccel.server.catalog import Catalog
 from aeaccel.server.errors import ApiError, FailedPrecondition, NotFound, Unavailable
 from aeaccel.server.experiment import Experiment
 from aeaccel.server.gate import answer, refusal
+from aeaccel.server.operations import new_operation, operation
 from aeaccel.server.paging import Page
 from aeaccel.server.policy import IDLE_LIMITS
 
@@ -85,26 +86,26 @@ async def start(call: Call) -> Any:
     call.body(messages.Envelope)
     call.experiment.check_start()
     call.catalog.run(call.experiment)
-    return call.experiment.new_operation()
+    return new_operation(call.experiment)
 
 
 @route("POST", EXPERIMENT + ":resume")
 async def resume(call: Call) -> Any:
     call.experiment.check_resume()
     call.catalog.run(call.experiment, call.body(messages.Resume).max_programs)
-    return call.experiment.new_operation()
+    return new_operation(call.experiment)
 
 
 @route("POST", EXPERIMENT + ":stop")
 async def stop(call: Call) -> Any:
     call.body(messages.Envelope)
     await call.experiment.stop()
-    return call.experiment.new_operation()
+    return new_operation(call.experiment)
 
 
 @route("GET", EXPERIMENT + "/operations/{operation}")
 async def get_operation(call: Call) -> Any:
-    return call.experiment.operation(call.name("{operation}"))
+    return operation(call.experiment, call.name("{operation}"))
 
 
 @route("POST", EXPERIMENT + "/alphaEvolvePrograms")

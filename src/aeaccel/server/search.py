@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import random
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NoReturn
@@ -15,12 +14,10 @@ from aeaccel.program.blocks import Program
 from aeaccel.proposers import model
 from aeaccel.proposers.bandit import MODEL
 from aeaccel.proposers.context import RunContext
-from aeaccel.proposers.protocol import Proposal, Proposer
+from aeaccel.proposers.protocol import Proposer
 from aeaccel.proposers.source import sources
-from aeaccel.proposers.syntax.grafts import Plan
-from aeaccel.proposers.syntax.proposer import Syntax
-from aeaccel.records import Record
 from aeaccel.server.messages import Config
+from aeaccel.server.mutation import UnfittedSyntax
 from aeaccel.server.policy import SYNTAX
 from aeaccel.task.model import Stage, Task
 
@@ -40,18 +37,6 @@ class Clients:
 
     def take_up(self, group: asyncio.TaskGroup) -> None:
         """Clients come for programs themselves."""
-
-
-class UnfittedSyntax(Syntax):
-    """Syntax mutation that draws a term's weight, since fitting it would mean running the program."""
-
-    async def _graft(self, name: str, plan: Plan, parent: Record, rng: random.Random) -> Proposal:
-        weights, at = plan.origins, rng.randrange(len(plan.grafts))
-        graft = plan.grafts[at]
-        weights[at] = float(f"{graft.origin + graft.scale * rng.gauss(0, 1) * 4 ** rng.gauss(-1, 1):.3g}")
-        description = f"{'reweigh' if graft.origin else 'add'} {graft.term.text}"
-        child = plan.child(weights)
-        return Proposal(child if self._is_fit_to_offer(child, parent.source) else None, description)
 
 
 def build_controller(context: RunContext, ledger: Ledger) -> Controller:

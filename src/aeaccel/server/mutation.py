@@ -1,0 +1,44 @@
+"""Syntax mutation where no candidate may run: a term's weight is drawn, not fitted."""
+
+from __future__ import annotations
+
+import random
+
+from aeaccel.proposers.protocol import Proposal
+from aeaccel.proposers.syntax.draft import Draft
+from aeaccel.proposers.syntax.moves import MOVES
+from aeaccel.proposers.syntax.plans import PLANS
+from aeaccel.proposers.syntax.proposer import ATTEMPTS, Syntax
+from aeaccel.records import Record, Sample
+
+SHARES = {name: share for name, (_, share) in MOVES.items()} | {
+    "nudge": 2.0,  # It stands in for constant fitting.
+    "reweigh": 1.0,
+    "inlay": 0.5,
+    "add": 0.5,
+}
+
+
+class UnfittedSyntax(Syntax):
+    async def propose(self, sample: Sample, rng: random.Random) -> Proposal | None:
+        parent = sample.parent
+        donor = rng.choice(sample.inspirations) if sample.inspirations else None
+        draft = Draft(parent.source, donor, (), self._memory, rng)
+        odds = [share * self._moves.rate(name) for name, share in SHARES.items()]
+        for name in rng.choices(list(SHARES), odds, k=ATTEMPTS):
+            if proposal := (self._mutate if name in MOVES else self._guess)(name, draft, parent):
+                return proposal
+        return None
+
+    def _guess(self, name: str, draft: Draft, parent: Record) -> Proposal | None:
+        """One of a plan's terms, with a step whose size ranges over a few powers of four."""
+        if not (plan := PLANS[name][0](draft)):
+            return None
+        rng, weights = draft.rng, plan.origins
+        graft = plan.grafts[at := rng.randrange(len(weights))]
+        weights[at] = float(f"{graft.origin + graft.scale * rng.gauss(0, 1) * 4 ** rng.gauss(-1, 1):.3g}")
+        child = plan.child(weights)
+        if not self._is_fit_to_offer(child, parent.source):
+            return None
+        description = f"{'reweigh' if graft.origin else 'add'} {graft.term.text}"
+        return Proposal(child, description, notes={"move": name, "to_beat": self._fitness(parent)})
