@@ -1,6 +1,7 @@
 """The packs' own uses of a cluster."""
 
 import math
+import pickle
 import shutil
 from contextlib import closing
 from pathlib import Path
@@ -32,3 +33,32 @@ def test_an_embedded_table_is_found_in_the_workers_own_installation(farm):
         aeaccel.evaluate(made, cluster=farm.address, workers=1).scores
         == aeaccel.evaluate(made, workers=1).scores
     )
+
+
+def test_a_campaign_searches_on_the_workers_and_keeps_its_finds_here(farm, home, monkeypatch):
+    from aeaccel_tensor import searching
+
+    monkeypatch.setattr("aeaccel_tensor.flips.jobs.Walker", None)  # No walk can run in this process.
+    options = searching.Options("2m", workers=1, methods=["flips"], cluster=farm.address)
+    result = searching.search("2x2x2", 7, "Z2", options, home / "kept")
+    assert result.found and list((home / "kept").rglob("2x2x2_m7*"))
+
+
+def test_the_solvers_jobs_teach_it_the_same_after_a_journey():
+    from aeaccel_tensor.scheme import Ring
+    from aeaccel_tensor.solver import defaults
+    from aeaccel_tensor.solver.search import SolverSearch
+    from aeaccel_tensor.solver.strategy import Strategy
+    from aeaccel_tensor.solver.symmetry import Family
+
+    def accounts(send):
+        strategy = Strategy(lambda *_: {Family(()): 1}, defaults.schedule)
+        search = SolverSearch(Ring.Q, 0, strategy, math.inf)
+        for _ in range(6):
+            job = search.job({(2, 2, 2): 6}, math.prod)
+            search.learn((job.account, send(send(job.work)())))
+        race, arm = job.account
+        return race.work, race.error, arm.work, dict(arm.losses), len(arm.waiting)
+
+    here = accounts(lambda value: value)
+    assert here[0] > 0 and accounts(lambda value: pickle.loads(pickle.dumps(value))) == here

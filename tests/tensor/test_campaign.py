@@ -14,6 +14,7 @@ from aeaccel_tensor.campaign import Campaign, Member
 from aeaccel_tensor.composition import Composer
 from aeaccel_tensor.known import ALPHAEVOLVE, BEST_KNOWN
 from aeaccel_tensor.library import Library
+from aeaccel_tensor.method import Job
 from aeaccel_tensor.scheme import Ring, Scheme
 from aeaccel_tensor.searching import Options, search, table
 from aeaccel_tensor.transforms import kronecker, mod2
@@ -90,7 +91,7 @@ class Idle:
 
     def job(self, goals, ranks):
         self.jobs += 1
-        return lambda: time.sleep(self.seconds)
+        return Job(lambda: time.sleep(self.seconds))
 
     def learn(self, result):
         return []

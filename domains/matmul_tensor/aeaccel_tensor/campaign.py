@@ -1,16 +1,17 @@
-"""Shares the cores among search methods, and collects what they find."""
+"""Shares the cores, or a cluster, among search methods, and collects what they find."""
 
 import logging
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_limits
 
+import aeaccel
 from aeaccel_tensor.composition import Composer
 from aeaccel_tensor.known import BEST_KNOWN
 from aeaccel_tensor.library import Find, Library
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from aeaccel_tensor.archive import Archive
 
 SAVE_SECONDS = 30
+GRACE_SECONDS = 1.0
+"""How long the end of a campaign waits for jobs on a cluster. Threads, which cannot be stopped, finish."""
 
 
 @dataclass
@@ -33,12 +36,12 @@ class Member:
     share: float = 1
     reach: float = math.inf  # the rank past which its chances, and so its share, fall steeply
     method: Method | None = None
-    running: dict[Future[Any], float] = field(default_factory=dict)  # with their starting times
+    running: dict[Future[Any], tuple[float, Job]] = field(default_factory=dict)  # with their starting times
 
     def load(self, rank: int) -> float:
         """Its time so far over its share, where the easiest open shape has this rank."""
         now = time.monotonic()
-        seconds = self.seconds + sum(now - start + 0.1 for start in self.running.values())
+        seconds = self.seconds + sum(now - start + 0.1 for start, _ in self.running.values())
         return seconds / self.share * max(rank / self.reach, 1) ** 6
 
 
@@ -52,23 +55,35 @@ class Campaign:
     report: Callable[[Find], None]
 
     def run(self, deadline: float, workers: int) -> None:
-        """Search until every shape has its last rank, or `time.monotonic()` passes the deadline."""
+        """Search on threads until every shape has its last rank, or the `time.monotonic()` deadline."""
+        with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:
+            self._search(deadline, pool, lambda: workers, None)
+
+    def run_on(self, address: str, deadline: float, workers: int | None) -> None:
+        """The same on a cluster, with at most `workers` of its slots. All that is found is kept here."""
+        with threadpool_limits(1), aeaccel.Cluster(address, workers) as cluster:
+            self._search(deadline, cluster, lambda: cluster.size, GRACE_SECONDS)
+
+    def _search(self, deadline: float, pool: Executor, size: Callable[[], int], grace: float | None) -> None:
         self._goals = self.goals()
         saved = time.monotonic()
-        with threadpool_limits(1), ThreadPoolExecutor(workers) as pool:
+        try:
+            while self._goals and time.monotonic() < deadline:
+                while len(self._running) < size() and (chosen := self._next()):
+                    member, job = chosen
+                    member.running[pool.submit(job.work)] = time.monotonic(), job
+                if not self._running:
+                    shapes = ", ".join(map(name, self._goals))
+                    logging.getLogger("aeaccel").warning("No chosen method can search %s.", shapes)
+                    break
+                self._collect(wait(self._running, grace, FIRST_COMPLETED).done)
+                if time.monotonic() > saved + SAVE_SECONDS:
+                    saved = self._save()
+        finally:  # also on Ctrl-C, and when a cluster is lost
             try:
-                while self._goals and time.monotonic() < deadline:
-                    while len(self._running) < workers and (chosen := self._next()):
-                        chosen[0].running[pool.submit(chosen[1])] = time.monotonic()
-                    if not self._running:
-                        shapes = ", ".join(map(name, self._goals))
-                        logging.getLogger("aeaccel").warning("No chosen method can search %s.", shapes)
-                        break
-                    self._collect(wait(self._running, return_when=FIRST_COMPLETED).done)
-                    if time.monotonic() > saved + SAVE_SECONDS:
-                        saved = self._save()
-            finally:  # also on Ctrl-C
-                self._collect(wait(self._running).done)
+                done = wait(self._running, grace).done
+                self._collect(sorted(done, key=lambda future: future.exception() is not None))
+            finally:
                 self._save()
 
     def goals(self) -> dict[Shape, int]:
@@ -115,8 +130,9 @@ class Campaign:
     def _collect(self, done: Iterable[Future[Any]]) -> None:
         for future in done:
             member = self._running[future]
-            member.seconds += time.monotonic() - member.running.pop(future)
-            for scheme in self._method(member).learn(future.result()):
+            started, job = member.running.pop(future)
+            member.seconds += time.monotonic() - started
+            for scheme in self._method(member).learn((job.account, future.result())):
                 before = {shape: self.library.rank(shape) for shape in self.stops}
                 if finds := self.library.add(scheme, member.name):
                     composed = {shape for shape, rank in before.items() if self.library.rank(shape) < rank}

@@ -20,6 +20,9 @@ RingName = Annotated[str, Option("--ring", metavar="R", help="Z2, Z, Q or C (Gau
 MaxTime = Annotated[str, Option(metavar="TIME", help="Such as 90s, 5m or 1h.")]
 Seed = Annotated[int, Option(metavar="N")]
 Workers = Annotated[int | None, Option(metavar="N", help="Default: one for each core.")]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Search on a Dask cluster; `local` starts one here.")
+]
 Methods = Annotated[str, Option(metavar="LIST", help="Any of flips, solver and growth.")]
 StrategyFile = Annotated[
     Path | None,
@@ -39,6 +42,7 @@ def search(
     max_time: MaxTime = "60s",
     seed: Seed = 0,
     workers: Workers = None,
+    cluster: Cluster = None,
     methods: Methods = "flips,solver,growth",
     strategy: StrategyFile = None,
     keep: Annotated[
@@ -62,7 +66,9 @@ def search(
     spares = SPARES if not out or can_hold_files(SPARES) else out.parent
     if not can_hold_files(spares):
         raise aeaccel.InputError(f"{spares.absolute()} cannot be written to. Name a file with --out.")
-    result = searching.search(shape, rank, ring, _options(max_time, seed, workers, methods, strategy), keep)
+    result = searching.search(
+        shape, rank, ring, _options(max_time, seed, workers, methods, strategy, cluster), keep
+    )
     # A scheme that misses the rank is kept too, but not under the name that stands for success.
     path = _saved(result.scheme, out if result.found else None, force, spares)
     row = _row(result, ring) | {"found": result.found, "seconds": result.seconds, "out": str(path)}
@@ -87,6 +93,7 @@ def table(
     max_time: MaxTime = "5m",
     seed: Seed = 0,
     workers: Workers = None,
+    cluster: Cluster = None,
     methods: Methods = "flips,solver,growth",
     strategy: StrategyFile = None,
     as_json: Json = False,
@@ -95,7 +102,9 @@ def table(
     from aeaccel_tensor import searching
     from aeaccel_tensor.scheme import name
 
-    results = searching.table(out, ring, _options(max_time, seed, workers, methods, strategy)).values()
+    results = searching.table(
+        out, ring, _options(max_time, seed, workers, methods, strategy, cluster)
+    ).values()
     rows = [_row(result, ring) for result in results]
     totals = {
         "matched": sum(row["rank"] <= row["alphaevolve"] for row in rows),
@@ -117,10 +126,12 @@ def table(
     )
 
 
-def _options(max_time: str, seed: int, workers: int | None, methods: str, strategy: Path | None) -> "Options":
+def _options(
+    max_time: str, seed: int, workers: int | None, methods: str, strategy: Path | None, cluster: str | None
+) -> "Options":
     from aeaccel_tensor.searching import Options
 
-    return Options(max_time, seed, workers, methods.replace(",", " ").split(), strategy, _progress)
+    return Options(max_time, seed, workers, methods.replace(",", " ").split(), strategy, _progress, cluster)
 
 
 def _progress(find: "Find") -> None:

@@ -36,6 +36,7 @@ class Options:
     methods: Sequence[str] = METHODS
     strategy: Path | str | None = None  # a winner of the tensor-solver task. It runs with no sandbox.
     report: Callable[[Find], None] = lambda find: None
+    cluster: str | None = None  # a Dask scheduler's address, or "local". `workers` then caps its slots.
 
 
 @dataclass(frozen=True)
@@ -137,8 +138,12 @@ def _searched(
     with nullcontext() if folder is None else opened(Path(folder), library) as archive:
         resumed = archive.earlier_runs if archive else 0
         chosen = [member for member in members if member.name in methods]
+        campaign = Campaign(library, stops, chosen, archive, options.report)
         with suppress(KeyboardInterrupt):
-            Campaign(library, stops, chosen, archive, options.report).run(deadline, workers)
+            if options.cluster:
+                campaign.run_on(options.cluster, deadline, options.workers)
+            else:
+                campaign.run(deadline, workers)
         yield library
 
 

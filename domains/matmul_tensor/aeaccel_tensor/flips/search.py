@@ -41,9 +41,6 @@ class _Ticket:
     arm: Arm
     parent: Entry | None
 
-    def __call__(self) -> tuple["_Ticket", Outcome]:
-        return self, self.task.run()
-
     @property
     def estimate(self) -> int:
         return 3 * self.task.patience
@@ -78,7 +75,7 @@ class FlipSearch:
         )
         ticket = _Ticket(task, goal, arm, parent)
         self._charge(ticket, ticket.estimate)
-        return ticket
+        return Job(task.run, ticket)
 
     def learn(self, result: tuple[_Ticket, Outcome]) -> list[Scheme]:
         ticket, outcome = result

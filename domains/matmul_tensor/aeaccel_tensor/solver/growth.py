@@ -55,7 +55,6 @@ class _Record:
 
 @dataclass(frozen=True)
 class _Result:
-    route: Route
     climb: Climb
     lower: bool
     scheme: Scheme | None
@@ -80,19 +79,21 @@ class GrowthSearch:
                 else self._begin(shape, ranks(shape))
             ):
                 self._seconds[shape] += ADVANCE
-                return partial(self._run, *begun, ranks(shape))
+                (route, climb), left = begun, self._deadline - time.monotonic()
+                return Job(partial(_run, climb, self._ring, ranks(shape), left), route)
         return None
 
-    def learn(self, result: _Result) -> list[Scheme]:
-        route, climb, record = result.route, result.climb, self._records[result.route]
-        self._seconds[route.shape] += result.seconds - ADVANCE
-        if result.lower:
+    def learn(self, result: tuple[Route, _Result]) -> list[Scheme]:
+        route, ran = result
+        climb, record = ran.climb, self._records[route]
+        self._seconds[route.shape] += ran.seconds - ADVANCE
+        if ran.lower:
             record.best = min(record.best, climb.scheme.rank)
             if route.shape in self._pools and climb.scheme.rank == self._pools[route.shape][0].rank:
                 self._pools[route.shape].append(climb.scheme)
         if not climb.over:
             self._waiting[route.shape].append((route, climb))
-        return [result.scheme] if result.scheme else []
+        return [ran.scheme] if ran.scheme else []
 
     def offer(self, scheme: Scheme) -> None:
         shape = ordered(scheme.shape)
@@ -107,14 +108,6 @@ class GrowthSearch:
 
     def load(self, folder: Path) -> None:
         """See `save`."""
-
-    def _run(self, route: Route, climb: Climb, known: int) -> _Result:
-        started, lower, scheme = time.monotonic(), climb.advance(), None
-        if lower and climb.scheme.rank < known:
-            scheme = exact_by(
-                self._deadline, Solution(climb.scheme.factors), self._ring, climb.rng, patience(known)
-            )
-        return _Result(route, climb, lower, scheme, time.monotonic() - started)
 
     def _begin(self, shape: Shape, known: int) -> tuple[Route, Climb] | None:
         def appeal(route: Route) -> float:
@@ -151,3 +144,11 @@ class GrowthSearch:
             return numerical(transforms.naive(shape))
         pool = self._pools[ordered(shape)]
         return turned(pool[rng.integers(len(pool))], shape, rng)
+
+
+def _run(climb: Climb, ring: Ring, known: int, seconds_left: float) -> _Result:
+    started, lower, scheme = time.monotonic(), climb.advance(), None
+    if lower and climb.scheme.rank < known:
+        solution = Solution(climb.scheme.factors)
+        scheme = exact_by(started + seconds_left, solution, ring, climb.rng, patience(known))
+    return _Result(climb, lower, scheme, time.monotonic() - started)

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from aeaccel_tensor.method import Job
 from aeaccel_tensor.scheme import Ring, Scheme, Shape
-from aeaccel_tensor.solver.race import Heat, Race
+from aeaccel_tensor.solver.race import Arm, Heat, Race
 from aeaccel_tensor.solver.solve import exact_by
 from aeaccel_tensor.solver.strategy import Strategy
 
@@ -21,7 +21,6 @@ COMPILATION, ADVANCE = 1.0, 0.1
 
 @dataclass(frozen=True)
 class _Result:
-    race: Race
     heat: Heat
     solved: bool
     scheme: Scheme | None
@@ -41,13 +40,17 @@ class SolverSearch:
         for race in sorted(races, key=self._load):
             if heat := race.heat():
                 self._seconds[race] += ADVANCE
-                return partial(self._run, race, heat)
+                # Its arm holds every waiting colony, which need not travel with this one.
+                light = replace(heat, arm=Arm(heat.arm.family, heat.arm.share, heat.arm.schedule))
+                left = self._deadline - time.monotonic()
+                return Job(partial(_run, light, self._ring, race.patience, left), (race, heat.arm))
         return None
 
-    def learn(self, result: _Result) -> list[Scheme]:
-        self._seconds[result.race] += result.seconds - ADVANCE
-        result.race.finish(result.heat, result.solved)
-        return [result.scheme] if result.scheme else []
+    def learn(self, result: tuple[tuple[Race, Arm], _Result]) -> list[Scheme]:
+        (race, arm), ran = result
+        self._seconds[race] += ran.seconds - ADVANCE
+        race.finish(replace(ran.heat, arm=arm), ran.solved)
+        return [ran.scheme] if ran.scheme else []
 
     def offer(self, scheme: Scheme) -> None:
         """It starts from random numbers, and so has no use for schemes."""
@@ -67,7 +70,8 @@ class SolverSearch:
         """A high rank, or an error that stays high, means more work for each chance: it gets less time."""
         return self._seconds[race] * race.rank**3 * (2 + min(race.error, 4))
 
-    def _run(self, race: Race, heat: Heat) -> _Result:
-        started, found = time.monotonic(), heat.run()
-        scheme = exact_by(self._deadline, found[0], self._ring, heat.rng, race.patience) if found else None
-        return _Result(race, heat, bool(found), scheme, time.monotonic() - started)
+
+def _run(heat: Heat, ring: Ring, patience: float, seconds_left: float) -> _Result:
+    started, found = time.monotonic(), heat.run()
+    scheme = exact_by(started + seconds_left, found[0], ring, heat.rng, patience) if found else None
+    return _Result(heat, bool(found), scheme, time.monotonic() - started)
