@@ -40,7 +40,7 @@ class Kind:
     chain: bool = False
     """Each program is the child of the last, and better."""
     edits: int = 2
-    versions: int = 0
+    versions: int = 1001
     """So many texts are used in turn, which keeps the store small and the report's work the same."""
 
 
@@ -87,15 +87,12 @@ def build(folder: Path, kind: Kind, count: int) -> None:
         "state": "interrupted",
         "seconds": 3e4,
     }
-    top = [(0.0, 0, lines)]
+    top = [(0.0, 0)]
     with Store.create(folder, facts, as_program(lines)) as store:
         for id in range(count):
-            score, parent, lines = top[0] if kind.chain else rng.choice(top)
+            score, parent = top[0] if kind.chain else rng.choice(top)
             score += rng.random() if kind.chain else rng.gauss(-1, 1)
-            if versions:
-                program = versions[id % len(versions)]
-            else:
-                program = as_program(lines := mutated(lines, kind.edits, rng))
+            program = versions[id % len(versions)]
             proposer = rng.choice(["model", "syntax", "constants"])
             result = evaluation(score, kind.cases, rng)
             record = Record(id, program, result, proposer, (parent,), id % 4, "change two lines")
@@ -104,7 +101,7 @@ def build(folder: Path, kind: Kind, count: int) -> None:
                 record = replace(record, evaluation=Evaluation.failure(Outcome.CRASHED, cause))
             else:
                 record = replace(record, advance=max(0.0, score - top[0][0]))
-                top = sorted([*top, (score, id, lines)], reverse=True)[:20]
+                top = sorted([*top, (score, id)], reverse=True)[:20]
             if id:
                 call = Exchange("fast", "program", "", "", "", "complete", "", 3000, 400, 0, 4.0)
                 store.add(record, call if proposer == "model" else None)
@@ -130,7 +127,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as name:
             build(folder := Path(name), kind, arguments.programs)
             seconds, size = timed("report", folder), (folder / "report.html").stat().st_size
-            export = "" if kind.versions else timed("report", folder, "--csv", folder / "programs.csv")
+            export = "" if kind.lines > 1000 else timed("report", folder, "--csv", folder / "programs.csv")
         rows.append([kind.name, seconds, f"{size / 1e6:.1f}", export])
     print(table_text(rows))
     for task in ("tanh", "tiling"):

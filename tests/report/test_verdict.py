@@ -35,6 +35,11 @@ def test_the_headline_follows_the_interval_against_the_strongest_baseline(tmp_pa
     assert ("headline good" in page.html) == ("and ahead" in words)
 
 
+def test_a_baseline_that_beats_an_unchanged_seed_is_named(tmp_path):
+    page = Page(completed(tmp_path, ZEROS, ZEROS, {"rival": (1.0,) * 4}, result={"winner": 0}))
+    assert "The baseline rival scores higher" in page.text["verdict"]
+
+
 def test_one_case_confirms_nothing(tmp_path):
     text = Page(completed(tmp_path, (9.0,), (0.0,))).text["verdict"]
     assert "not clearly ahead of the seed" in text and "too few cases" in text
@@ -51,7 +56,7 @@ def test_without_test_cases_no_lead_is_claimed(tmp_path, split, words):
     [
         ({"task": {"origin": {"evaluator": "evaluator.py"}}}, "imports the candidate"),
         ({"result": {"warning": "The evaluator is noisy"}}, "The evaluator is noisy"),
-        ({"result": {"winner": 0}}, "keep the seed program"),
+        ({"result": {"winner": 0}}, "No gain over the seed"),
         ({"result": {"winner": None}}, "nothing to ship"),
         ({"result": {"findings": {"report": {"claims": 3}}}}, "could not be read: claims"),
     ],
@@ -81,7 +86,7 @@ def test_nothing_held_out_is_shown_once_a_run_goes_on(tmp_path):
 
 def test_a_real_run_leaves_a_report_with_its_tasks_own_evidence(tmp_path):
     def findings(tested):
-        chart = aeaccel.Chart("Mine", "x", "y", [aeaccel.Series("s", np.arange(2), [1.5, float("nan")])])
+        chart = aeaccel.Chart("Mine", "x", "y", [aeaccel.Series("s", range(2), np.array([1.5, np.nan]))])
         claims, leads = [aeaccel.Claim("exact", "By counting.")], {"seed": aeaccel.Lead(7, (-1, 9), " goats")}
         return {"mine": 1} | aeaccel.Exhibit("My pack", [chart], claims, leads=leads).findings()
 

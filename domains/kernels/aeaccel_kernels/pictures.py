@@ -28,7 +28,7 @@ def of_tiling(test: Sequence[Menu], tested: Mapping[str, Evaluation], found: Map
         text = f"Its configs run at {library['speedup']:.3f} of the library's speed{bounds}"
         claims.append(Claim("measured", f"{text}, on {library['shapes']:,} of those shapes."))
     worst = [
-        [_named(miss["problem"]), f"{1 - miss['score']:.1%}", _named(miss["fastest"])]
+        [f"{1 - miss['score']:.1%}", _named(miss["problem"]), _named(miss["fastest"])]
         for miss in found["worst"]
     ]
     return Exhibit(
@@ -36,7 +36,7 @@ def of_tiling(test: Sequence[Menu], tested: Mapping[str, Evaluation], found: Map
         [
             _regret(test, {name: tested[name].cases for name in drawn}),
             *(
-                [Listing("The worst shapes", ["shape", "regret", "its fastest config"], worst)]
+                [Listing("The worst shapes", ["regret", "shape", "its fastest config"], worst)]
                 if worst
                 else []
             ),

@@ -117,5 +117,9 @@ class Exhibit:
     """For a folder that holds no run, and so has no verdict of its own."""
 
     def findings(self) -> dict[str, Any]:
-        text = json.dumps(asdict(self), default=lambda array: array.tolist())
+        text = json.dumps(asdict(self), default=_plain)
         return {EXHIBIT: json.loads(text, parse_constant=lambda _: None)}
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else list(value)

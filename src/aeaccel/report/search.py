@@ -99,9 +99,10 @@ def islands(history: History, settings: Mapping[str, Any]) -> Iterator[AnyPictur
     note += "" if strategy == "islands" else f" This run's strategy was {strategy}, which uses no cells."
     header = ["island", "programs", "cells filled", "best", history.metric]
     yield Listing("Best on each island", header, rows[: 5 * MAX_ROWS], note=note)
-    names = list(cuts) if strategy == "islands" else []
+    names = [name for name in cuts if len(cuts[name]) > 1 and strategy == "islands"]
     if len(names) == 1:
-        merged = {(*cell, row): pair for row, own in enumerate(owners.values()) for cell, pair in own.items()}
+        lines = (_owners(homes[island], {names[0]: cuts[names[0]]}) for island in owners)
+        merged = {(*cell, row): pair for row, own in enumerate(lines) for cell, pair in own.items()}
         yield _map("Best in each cell", names[0], "island", cuts[names[0]], list(map(str, owners)), merged)
     elif names:
         x, y = names[-2:]

@@ -6,15 +6,17 @@ import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from aeaccel.errors import Outcome
 from aeaccel.report.exhibit import AnyPicture, Claim, Exhibit, Lead, Listing, Text
 from aeaccel.report.wording import brief, figure, signed
-from aeaccel.store.store import SEED_ID, Store
+from aeaccel.store.store import SEED_ID, SERVED, Store
 from aeaccel.summary import Standing, Summary
 
 MAX_FILES = 30
 
 AHEAD, BEHIND, UNCLEAR = "ahead of", "behind", "not clearly ahead of"
 
+_UNCONFIRMED = "The search chose a new program, but no test cases confirm it."
 _CLIENT = "The scores came from a client, which ran the programs itself. Nothing here checked them."
 _IMPORTS = "The evaluator imports the candidate, so a program could influence its own score. Read the winner."
 _NO_SPLIT = (
@@ -67,7 +69,7 @@ def judge(summary: Summary, exhibit: Exhibit, store: Store) -> Verdict:
         Card(f"Best: #{best.id}" if split else f"Best so far: #{best.id}", _score(best, split), author)
     )
     where = cases or ("the validation cases" if split == "validation" else "the train cases")
-    basis = f"The figures are {summary.metric}, on {where}; higher is better. {exhibit.meaning}"
+    basis = f"The metric is {summary.metric}, on {where}; higher is better. {exhibit.meaning}"
     claims = exhibit.claims or [Claim("tested", f"The task's evaluator scored it on {where}.")]
     files, advice = _shipment(summary, exhibit, store)
     headline, tone = _headline(summary, leads, strongest, cases)
@@ -100,10 +102,9 @@ def _headline(
     if summary.state != "completed":
         so_far = "Nothing has beaten the seed" if unchanged else "The best so far is known only on train"
         return f"The run is unfinished. {so_far}.", "doubt"
-    if unchanged:
-        return "No gain was confirmed: keep the seed program.", "doubt"
-    if not cases:
-        return "A better-scoring program was found, but no test cases confirm it.", "doubt"
+    if unchanged or not cases:
+        said = "No gain over the seed was confirmed." if unchanged else _UNCONFIRMED
+        return said + _outscored(summary, strongest), "doubt"
     rivals = {"seed": "the seed"} | (
         {strongest: f"the strongest baseline ({strongest})"} if strongest else {}
     )
@@ -114,6 +115,14 @@ def _headline(
     tone = "good" if set(places.values()) == {AHEAD} else "bad" if BEHIND in places.values() else "doubt"
     phrases = " and ".join(f"{place} {label}" for label, place in places.items())
     return f"The best program is {phrases} on {cases}.", tone
+
+
+def _outscored(summary: Summary, strongest: str | None) -> str:
+    assert summary.best
+    ours = _value(summary.best, summary.compared_on)
+    theirs = summary.comparisons[strongest].score if strongest else None
+    higher = ours is not None and theirs is not None and theirs > ours
+    return f" The baseline {strongest} scores higher." if higher else ""
 
 
 def _place(lead: Lead | None) -> str:
@@ -139,16 +148,18 @@ def _strongest(summary: Summary) -> str | None:
     return max(ranks, key=ranks.__getitem__, default=None)
 
 
+def _value(program: Standing, split: str | None) -> float | None:
+    if split in ("test", "validation"):
+        scores = program.test if split == "test" else program.validation
+        return scores["score"] if scores else None
+    return program.again["score"] if program.again else program.score
+
+
 def _score(program: Standing | None, split: str | None) -> str:
-    if not program:
-        return "not scored"
-    held_out = {"test": program.test, "validation": program.validation}
-    if split in held_out:
-        return figure(scores["score"]) if (scores := held_out[split]) else "failed"
-    score = program.again["score"] if program.again else program.score
-    if score is None:
-        return "not scored" if program.outcome == "ok" else program.outcome.replace("_", " ")
-    return figure(score)
+    if program and (value := _value(program, split)) is not None:
+        return figure(value)
+    held_out = split in ("test", "validation")
+    return "failed" if program and (held_out or program.outcome != Outcome.OK) else "not scored"
 
 
 def _text(lead: Lead | None) -> str:
@@ -173,11 +184,10 @@ def _caveats(summary: Summary, store: Store) -> Iterator[str]:
         yield brief(summary.warning, 2000)
     if summary.compared_on in ("train", "validation"):
         yield _NO_SPLIT if summary.compared_on == "train" else _NO_TEST
-    task = store.fact("task")
-    facts = {**(task.get("origin") or {}), **task}
-    if facts.get("client") or store.fact("experiment"):
+    if store.fact(SERVED):
         yield _CLIENT
-    if facts.get("evaluator") or facts.get("imports_candidate"):
+    # Only other tools' formats name an evaluator there, and all of them import the candidate.
+    if (store.fact("task").get("origin") or {}).get("evaluator"):
         yield _IMPORTS
 
 
