@@ -7,6 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 from aeaccel import plain
 from aeaccel.errors import Outcome
@@ -37,6 +38,7 @@ class Ledger:
         self.listener: Callable[[Record], None] | None = None
         """Hears of each finished program."""
         self.changed = asyncio.Event()
+        self._result = lru_cache(maxsize=64)(store.evaluation)  # Of parents, which have all finished.
         for record in [record for record in self.waiting.values() if not record.program]:
             self._dismiss(record)
 
@@ -44,6 +46,9 @@ class Ledger:
     def stored(self) -> int:
         """The count of records, which is the id of the next."""
         return self.outcomes.total() + len(self.waiting)
+
+    def parent_result(self, record: Record) -> Evaluation | None:
+        return self._result(record.parents[0]) if record.parents else None
 
     def add(self, record: Record, exchange: Exchange | None = None) -> None:
         """Queue a program. A record without one fails at once."""
@@ -61,7 +66,7 @@ class Ledger:
         evaluation, artifacts = _packed(evaluation)
         record, top = replace(record, evaluation=evaluation), self._top
         if evaluation.score is not None:
-            parent = self.store.evaluation(record.parents[0]) if record.parents else None
+            parent = self.parent_result(record)
             gain = _rise(evaluation, len(parent.stages), parent.score) if parent else 0.0
             record = replace(record, gain=gain, advance=_rise(evaluation, *top))
             top = max(top, (len(evaluation.stages), evaluation.score))

@@ -66,8 +66,7 @@ class PoolEvaluators:
         self._leases = [held for held in self._leases if held is not lease]
 
     async def _score(self, record: Record) -> Evaluation:
-        parent = self._store.evaluation(record.parents[0]) if record.parents else None
-        inherited = self._store.inherited(record)
+        parent, inherited = self._ledger.parent_result(record), self._store.inherited(record)
         result = await cascade.evaluate(
             self._pool, self._context.task, record.source, "train", parent, inherited
         )
