@@ -30,7 +30,7 @@ def test_progress_and_the_front_agree_with_brute_force(tmp_path):
             add(store, f"x = {at}", deep(*pair))
         add(store, "x = 'stopped early'", scored(99.0, scores={"other": 99.0}))
     page = Page(tmp_path)
-    line, front = traces(page, 0)["best so far"], traces(page, 1)["front"]
+    line, front = traces(page, 0)["best so far"], traces(page, 2)["front"]
     for at, score in zip(line["x"], line["y"], strict=True):
         assert score == max(first for first, _ in pairs[: at + 1])
     beaten = {p for p in pairs for q in pairs if p != q and q[0] >= p[0] and q[1] >= p[1]}
@@ -56,6 +56,7 @@ def test_failures_proposers_and_cells_add_up(tmp_path):
     assert page.rows["Tokens"][1] == ["fast", "program", "2", "2", "200", "14", "0", "4 s"]
     assert json.loads(page.figures[-1])["data"][0]["z"] == [[2, None], [None, 5]]
     assert "-x = 0 +x = 1 " in page.text["lineage"] and "-x = 1 +x = 1 + 2" in page.text["lineage"]
+    assert "-x = 0\n+x = 1 + 2" in page.text["lineage"]
 
 
 def test_a_long_lineage_stays_whole_and_keeps_its_largest_step(tmp_path, monkeypatch):

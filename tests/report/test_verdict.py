@@ -32,6 +32,7 @@ def test_the_lead_over_the_seed_has_the_t_interval(tmp_path):
 def test_the_headline_follows_the_interval_against_the_strongest_baseline(tmp_path, rival, words):
     page = Page(completed(tmp_path, (2.0, 2.0, 2.1, 2.1), ZEROS, {"weak": ZEROS, "rival": rival}))
     assert words in page.text["verdict"]
+    assert ("prefer it" in page.text["verdict"]) == ("behind" in words)
     assert ("headline good" in page.html) == ("and ahead" in words)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aeaccel.report import EXHIBIT, accounts, lineage, search, verdict
+from aeaccel.report.diffs import unified
 from aeaccel.report.exhibit import AnyPicture, Exhibit, Listing, Text
 from aeaccel.report.history import History
 from aeaccel.report.verdict import Verdict
@@ -104,6 +105,8 @@ def _exhibit(store: Store) -> Exhibit:
 def _best(summary: Summary, store: Store) -> Iterator[AnyPicture]:
     if not summary.best or not (evaluation := store.evaluation(summary.best.id)):
         return
+    if summary.seed and (changes := "\n".join(unified(summary.seed.files, summary.best.files))):
+        yield Text("All changes from the seed", brief(changes, MAX_CODE), folded=True)
     files = list(summary.best.files.items())[:MAX_ROWS]
     for path, text in files:
         yield Text(f"{path} of #{summary.best.id}", brief(text, MAX_CODE // len(files)), folded=True)

@@ -70,9 +70,12 @@ def judge(summary: Summary, exhibit: Exhibit, store: Store) -> Verdict:
     )
     where = cases or ("the validation cases" if split == "validation" else "the train cases")
     basis = f"The metric is {summary.metric}, on {where}; higher is better. {exhibit.meaning}"
-    claims = exhibit.claims or [Claim("tested", f"The task's evaluator scored it on {where}.")]
+    scorer = "A client" if store.fact(SERVED) else "The task's evaluator"
+    claims = exhibit.claims or [Claim("tested", f"{scorer} scored it on {where}.")]
     files, advice = _shipment(summary, exhibit, store)
     headline, tone = _headline(summary, leads, strongest, cases)
+    if _place(leads.get(strongest or "")) == BEHIND:
+        advice += f" The baseline {strongest} does better: prefer it, or resume with a larger budget."
     return Verdict(headline, tone, basis, cards, claims, caveats, files, advice)
 
 
@@ -194,7 +197,7 @@ def _caveats(summary: Summary, store: Store) -> Iterator[str]:
 def _shipment(summary: Summary, exhibit: Exhibit, store: Store) -> tuple[dict[str, str], str]:
     assert summary.best
     if summary.state != "completed":
-        return {}, "Nothing yet. Let the run complete, or resume it."
+        return {}, "Nothing is confirmed yet. Until the run completes, best/ holds the best on train."
     what = "the original, unchanged" if summary.best.id == SEED_ID else "the best program"
     digests: dict[str, str] = (store.fact("published") or [{}])[-1]
     files = {}
