@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from aeaccel.summary import Summary
     from aeaccel.task.model import Task
 
-TaskName = Annotated[str, Argument(metavar="TASK", help="A built-in name, a task folder or a program file.")]
-Evaluator = Annotated[Path | None, Option(metavar="FILE", help="An evaluator in OpenEvolve's format.")]
+TaskName = Annotated[str, Argument(metavar="TASK", help="A built-in name, a folder, a program or a config.")]
+Evaluator = Annotated[Path | None, Option(metavar="FILE", help="An evaluator for OpenEvolve or ae.")]
 
 
 @with_run_options
