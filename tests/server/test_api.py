@@ -183,6 +183,12 @@ def test_an_added_program_breeds_only_if_its_blocks_match_the_seeds(server):
     assert "1" in parents and "2" not in parents
 
 
+def test_even_the_smallest_program_fills_its_budget_with_no_model(server):
+    name = server.started(seed=program("# EVOLVE-BLOCK-START\nx = 1\n# EVOLVE-BLOCK-END\n"), maxPrograms=40)
+    children = server.work(name, lambda _: scored(None))
+    assert len({child["content"]["files"][0]["content"] for child in children}) == 39
+
+
 def test_thirty_clients_never_hold_the_same_program(server):
     name = server.started(maxPrograms=301, concurrency=30)
     with ThreadPoolExecutor(30) as threads:

@@ -5,12 +5,15 @@ from __future__ import annotations
 import random
 
 from aeaccel.proposers.protocol import Proposal
+from aeaccel.proposers.source import number, splice
 from aeaccel.proposers.syntax.draft import Draft
 from aeaccel.proposers.syntax.moves import MOVES
 from aeaccel.proposers.syntax.plans import PLANS
 from aeaccel.proposers.syntax.proposer import ATTEMPTS, Syntax
+from aeaccel.proposers.syntax.trees import literal
 from aeaccel.records import Record, Sample
 
+LEAPS = 20
 SHARES = {name: share for name, (_, share) in MOVES.items()} | {
     "nudge": 2.0,  # It stands in for constant fitting.
     "reweigh": 1.0,
@@ -28,6 +31,18 @@ class UnfittedSyntax(Syntax):
         for name in rng.choices(list(SHARES), odds, k=ATTEMPTS):
             if proposal := (self._mutate if name in MOVES else self._guess)(name, draft, parent):
                 return proposal
+        return self._leap(draft)
+
+    def _leap(self, draft: Draft) -> Proposal | None:
+        """A small program soon runs out of near neighbours, so a literal takes ever longer steps."""
+        sites = [(site, old) for site in draft.expressions if (old := number(site.node)) is not None]
+        for power in range(LEAPS if sites else 0):
+            site, old = draft.rng.choice(sites)
+            step = draft.rng.gauss(0, 2**power)
+            new = old + round(step) if isinstance(old, int) else float(f"{old + step:.6g}")
+            child = splice(draft.program, [site.replaced(literal(new))])
+            if self._is_fit_to_offer(child, draft.program):
+                return Proposal(child, f"replace {old} with {new}")
         return None
 
     def _guess(self, name: str, draft: Draft, parent: Record) -> Proposal | None:
