@@ -41,12 +41,12 @@ def test_failures_proposers_and_cells_add_up(tmp_path):
     with Store.open(create(tmp_path), write=True) as store:
         add(store, "x = 1", scored(2.0), proposer="model", model="fast", advance=2.0)
         add(store, "x = 1 + 2", scored(5.0), 1, advance=3.0, island=1, cost=40)
-        for line in (3, 44):
-            add(store, f"x = {line}", failed(f"Traceback\n  line {line}\nIndexError: index {line}"))
+        for line, name in ((3, "a"), (44, "bc")):
+            add(store, f"x = {line}", failed(f"Traceback\n  line {line}\nIndexError: '{name}' at {line}"))
         add(store, "x = 5", failed("too slow", Outcome.TIMED_OUT), proposer="model", model="fast")
     page = Page(tmp_path)
     assert page.rows["Failures by cause"][1:] == [
-        ["crashed", "2", "33.3%", "#3", "IndexError: index 3"],
+        ["crashed", "2", "33.3%", "#3", "IndexError: 'a' at 3"],
         ["timed out", "1", "16.7%", "#5", "too slow"],
     ]
     assert page.rows["Gains and time"][1:] == [

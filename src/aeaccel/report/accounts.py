@@ -15,7 +15,7 @@ from aeaccel.store.store import SEED_ID, Store
 MAX_CAUSES = 15
 MAX_EXAMPLES = 5
 
-_NUMBER = re.compile(r"\b(0x[0-9a-f]+|\d[\d.]*(e[-+]?\d+)?)")
+_DETAIL = re.compile(r"\B'[^']*'|\b0x[0-9a-f]+|\d[\d.]*(e[-+]?\d+)?")
 _CALLS = """
 SELECT model, purpose, count(*), sum(status = 'complete'), sum(input_tokens), sum(output_tokens),
        sum(cached_tokens), total(seconds)
@@ -24,11 +24,11 @@ FROM exchanges GROUP BY model, purpose
 
 
 def failures(history: History) -> Iterator[AnyPicture]:
-    """Failures whose causes begin alike, numbers aside, are counted together."""
+    """Failures whose causes begin alike, numbers and quoted names aside, are counted together."""
     groups = defaultdict(list)
     for result in history.results:
         if result.outcome != Outcome.OK:
-            groups[result.outcome, _NUMBER.sub("0", _gist(result)[:200])[:60]].append(result)
+            groups[result.outcome, _DETAIL.sub("0", _gist(result)[:200])[:60]].append(result)
     if not groups:
         return
     ranked = sorted(groups.values(), key=len, reverse=True)
