@@ -31,7 +31,7 @@ def conclude(findings: Findings, workbench: Workbench, ending: Ending) -> Mappin
         programs = next(iter(shapes.values()))
         figure = next(name for name in _FIGURES if name in programs["best"])
         title, meaning = _FIGURES[figure]
-        rows = [
+        rows: list[list[float | str]] = [
             [target, *(row[name][figure] for name in programs), row["best"]["seeds"]]
             for target, row in shapes.items()
         ]
