@@ -21,6 +21,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
 
+from aeaccel.server.listing import PACK, Listing
 from aeaccel.store.store import Store
 
 ENGINE = "projects/1/locations/global/collections/default_collection/engines/e"
@@ -118,7 +119,7 @@ def pairs(connect, cpu, count, clients):
 
 
 def fill(folder, count):
-    """Distinct programs of 2 KB, in one transaction: the API would take minutes. Returns their scores."""
+    """Distinct programs of 2 KB, written directly: the API would take minutes. Returns their scores."""
     rng, scores = random.Random(0), {}
     with Store.open(folder, write=True, served=True) as store, store.db as db:
         scores[0] = store.evaluation(0).scores
@@ -134,6 +135,8 @@ def fill(folder, count):
                 "advance, artifacts, evaluation FROM results WHERE program = 0",
                 (id,),
             )
+            if id % PACK == 0:
+                Listing(store)  # Stores its columns, as a server does on the way.
     return scores
 
 
@@ -158,6 +161,8 @@ def deep(call, path, query, order):
 
 def pages(call, cpu, name, scores):
     path, results = f"{name}/alphaEvolvePrograms", {}
+    ((wall, used),) = timed_pages(call, cpu, path, {"orderBy": "score desc"}, 1)
+    results["the first page of 1000, which opens the run"] = {"worst_ms": wall, "cpu_ms": used}
     for label, (asked, key) in QUERIES.items():
         order = sorted(scores, key=lambda id, key=key: (key(scores[id]), -id))
         for size in (100, 0):

@@ -4,7 +4,7 @@ import math
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
-from tests.runs import cli, cli_json
+from tests.runs import cli, cli_json, records, wait_for
 from tests.server.support import CONFIG, SEED, engine, number, program, scored, submission
 
 import aeaccel
@@ -55,8 +55,10 @@ def test_the_librarys_calls_run_an_experiment_that_opens_as_a_run(server):
     assert status["seed"]["score"] is None and status["proposers"]["syntax"]["gain"] == 5
     assert cli_json("show", run, 6)["files"] == {"program.py": (run / "best/program.py").read_text()}
     assert "aeaccel serve" in cli("resume", run, code=2).stderr
-    cli("report", run)
+    wait_for((run / "report.html").exists)
     assert "Packing" in (run / "report.html").read_text()
+    server.post(f"{name}/alphaEvolvePrograms", program(SEED.replace("0.5", "0.54321"), scored(radii=9)))
+    wait_for(lambda: "0.54321" in (run / "report.html").read_text())
 
 
 def test_the_commands_calls_work_from_another_session(server):
@@ -111,6 +113,15 @@ def test_evaluations_come_back_as_given_and_blanks_and_penalties_fail(server):
     assert [found["scores"]["scores"] for found in shown[3:]] == [[{"metric": "score"}]] * 3 + [[]]
     status = aeaccel.status(server.run(name))
     assert (status.outcomes["ok"], status.outcomes["incorrect"], status.best.score) == (2, 6, 0.1)
+
+
+def test_no_part_of_the_token_is_kept_from_an_insight(server):
+    name = server.create()
+    insights = [{"label": "." * start + server.token, "text": server.token * 200} for start in (0, 80)]
+    evaluation = scored(1) | {"insights": {"insights": insights}}
+    server.post(f"{name}/alphaEvolvePrograms", program(evaluation=evaluation))
+    kept = [server.programs(name), [record.evaluation for record in records(server.run(name))]]
+    assert server.token[:8] not in repr(kept) and "[redacted]" in repr(kept)
 
 
 def test_files_keep_their_descriptions_and_line_ends(server):

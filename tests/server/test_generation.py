@@ -1,6 +1,7 @@
 """What an experiment's settings do to the model's calls, and what bad replies do to the experiment."""
 
 import itertools
+import threading
 from collections import Counter
 
 import pytest
@@ -140,6 +141,16 @@ def test_a_model_that_gives_nothing_ends_the_experiment(both, good, then, state,
         server.post(f"{name}:resume")
         server.work(name)
         assert len(server.programs(name)) == 4
+
+
+def test_running_out_of_time_after_one_bad_reply_is_no_failure(both):
+    server, model = both
+    release = threading.Event()
+    model.say = lambda prompt: "No code here." if len(model.requests) == 1 or release.wait(60) else ""
+    name = server.started(maxDuration="1s")
+    server.work(name)
+    release.set()
+    assert server.get(name)["state"] == "COMPLETED"
 
 
 def test_a_spent_quota_of_tokens_refuses_a_resume(both):

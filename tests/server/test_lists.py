@@ -1,9 +1,16 @@
 """Order and paging, against Python's own sort."""
 
+import asyncio
+import json
 import math
 import random
 
-from tests.server.support import SEED, number, program, scored
+from tests.server.support import CONFIG, SEED, engine, number, program, scored
+
+from aeaccel.server import listing, messages, mutation
+from aeaccel.server.experiment import Experiment
+from aeaccel.server.policy import Policy, read_settings
+from aeaccel.store.store import Store
 
 
 def expected(scores, order):
@@ -45,6 +52,51 @@ def test_any_order_pages_as_a_sort_would_while_programs_arrive(server):
         wanted = expected(scores, order)
         size = rng.choice([len(wanted), len(wanted) // 2, len(wanted) // 7])
         assert list(pages(server, name, add, orderBy=spelt, pageSize=size)) == wanted, spelt
+
+
+def unserved(folder, **run):
+    config, policy = (
+        messages.Config(**CONFIG, runSettings=run),
+        Policy(read_settings(None, {}, {}), 60, False),
+    )
+    policy.admit(config, "global")
+    return Experiment.create(folder / "1", f"{engine()}/sessions/1", config, policy)
+
+
+def test_a_reopened_run_lists_the_same_from_its_packed_columns(tmp_path, monkeypatch):
+    monkeypatch.setattr(listing, "PACK", 7)
+    rng, experiment, scores = random.Random(1), unserved(tmp_path), {}
+    for id in range(60):
+        scores[id] = {metric: rng.randrange(9) for metric in "abc"[: 1 + id // 20] if rng.random() < 0.7}
+        experiment.add(messages.NewProgram(**program(evaluation=scored(**scores[id]))))
+        if rng.random() < 0.3:
+            experiment.close()
+    experiment.close()
+    with Store.open(experiment.folder, write=True, served=True) as store, store.db as db:
+        db.execute("UPDATE reported SET shown = '{}' WHERE program < 56")  # The scores cannot come from here.
+    for metric in "abc":
+        page = json.loads(experiment.programs.page("x", {"orderBy": f"{metric} desc,a"}))
+        assert list(map(number, page["alphaEvolvePrograms"])) == expected(
+            scores, [(metric, True), ("a", False)]
+        )
+    experiment.close()
+
+
+def test_slow_mutations_leave_the_loop_a_turn_between_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(mutation, "TURN_SECONDS", 0)
+    experiment, counts = unserved(tmp_path, concurrency=8), [1]
+    experiment.add(messages.NewProgram(**program()))
+
+    async def watch():
+        experiment.run()
+        while counts[-1] < 17:
+            await asyncio.sleep(0)
+            counts.append(experiment.show()["stats"]["candidatesCount"])
+        await experiment.stop()
+
+    asyncio.run(asyncio.wait_for(watch(), 60))
+    experiment.close()
+    assert set(counts) == set(range(1, 18))
 
 
 def test_a_program_that_finishes_between_pages_is_listed_once(server):

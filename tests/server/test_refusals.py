@@ -93,11 +93,8 @@ def test_locations_and_the_models_served_in_them(server):
     assert "global, us, eu" in server.premature(f"{engine(location='asia')}/sessions")
 
 
-def test_with_no_model_only_python_is_taken(server):
-    assert "--model" in server.premature(
-        server.experiments(), {"config": CONFIG | {"programLanguage": "C++"}}
-    )
-    name = server.create()
+def test_with_no_model_only_python_starts(server):
+    name = server.create({"programLanguage": "C++"})
     server.post(f"{name}/alphaEvolvePrograms", program(f"{START}{'/* ' * 300_000}\n{END}", path="a.c"))
     assert "--model" in server.premature(f"{name}:start") and server.get(name)["state"] == "CREATED"
 

@@ -12,13 +12,14 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from tests.runs import cli, wait_for
+from tests.runs import Script, cli, wait_for
 from tests.server.support import Server, engine, number, program, scored, submission
 
 import aeaccel
 from aeaccel import InputError
 from aeaccel.server import access
 from aeaccel.server.policy import read_settings
+from aeaccel.server.reporter import Reporter
 
 GUIDE = Path(__file__).parents[2] / "docs/server.md"
 
@@ -37,6 +38,9 @@ def test_a_kill_loses_no_accepted_evaluation_and_no_lease(tmp_path):
         name, paused, token = server.started(maxPrograms=9999, concurrency=8), server.started(), server.token
         held, late = server.hold(name), server.hold(paused)
         server.post(f"{paused}:stop")
+        server.work(ended := server.started(maxPrograms=2))
+        wait_for((report := server.run(ended) / "report.html").exists)
+        report.unlink()
         assert "another process" in cli("serve", "--out", tmp_path, "--port", 0, code=2).stderr
         clients = [threading.Thread(target=evaluate) for _ in range(4)]
         for client in clients:
@@ -61,7 +65,7 @@ def test_a_kill_loses_no_accepted_evaluation_and_no_lease(tmp_path):
             server.submit(name, lease := server.hold(name), scored(0))
             assert number(lease) not in stored
         server.process.terminate()
-        assert server.process.wait() == 0
+        assert server.process.wait() == 0 and report.exists()
         assert aeaccel.status(server.run(name)).evaluated == len(stored) + 21
 
 
@@ -101,6 +105,29 @@ def test_the_guides_client_improves_its_program_over_tls(tmp_path):
     assert status.evaluated == 100 and status.best.score > status.seed.score
 
 
+def test_a_server_replays_the_replies_that_a_command_gave_to_another(tmp_path):
+    texts, spec = [], Script(tmp_path).spec
+    for budget, reason in ((4, "max_programs reached"), (9, "no more replies")):
+        with Server(tmp_path / str(budget), "--model", spec) as server:
+            name = server.started(maxPrograms=budget)
+            texts.append([held["content"]["files"] for held in server.work(name)])
+            assert reason in server.get(name)["stateReason"]
+            server.process.terminate()
+            assert server.process.wait() == 0 and (server.run(name) / "report.html").exists()
+            spec = f"replay:{server.run(name)}"
+    assert texts[0] == texts[1] and len(texts[0]) == 3
+
+
+def test_the_report_of_a_deleted_experiment_is_dropped_in_silence(tmp_path, capfd):
+    (tmp_path / "2").mkdir()
+    reporter = Reporter(tmp_path)
+    for id in "12":
+        reporter.ask(id)
+    reporter.close()
+    (said,) = capfd.readouterr().err.splitlines()
+    assert "2: not a run" in said and not (tmp_path / "1").exists()
+
+
 def test_a_certificate_is_kept_until_the_host_changes(tmp_path):
     texts = [access.own_certificate(tmp_path, host)[0].read_text() for host in ("127.0.0.1", "::1", "box")]
     assert texts[0] == texts[1] != texts[2]
@@ -124,4 +151,5 @@ def test_bad_options_are_refused_before_serving(tmp_path):
             read_settings(None, given, {})
     serve = "serve", "--out", tmp_path / "out", "--port", 0
     assert "not found" in cli(*serve, "--model", "command:./absent", code=2).stderr
+    assert "not a run" in cli(*serve, "--model", f"replay:{tmp_path}", code=2).stderr
     assert "PEM" in cli(*serve, "--certificate", short, "--key", short, code=2).stderr

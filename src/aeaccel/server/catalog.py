@@ -15,6 +15,7 @@ from aeaccel.server.errors import FailedPrecondition, NotFound, PermissionDenied
 from aeaccel.server.experiment import PAUSED, RUNNING, Experiment
 from aeaccel.server.messages import Config
 from aeaccel.server.policy import Policy
+from aeaccel.server.reporter import Reporter
 from aeaccel.store.store import SERVED, Store
 
 MAX_ACTIVE = 30
@@ -32,6 +33,7 @@ class Catalog:
     def __init__(self, folder: Path, policy: Policy, db: sqlite3.Connection) -> None:
         self._folder, self._policy, self._db = folder, policy, db
         self._experiments: dict[str, Experiment] = {}
+        self._reporter = Reporter(folder)
         self._last_id = db.execute("SELECT coalesce(max(id), 0) FROM sessions").fetchone()[0]
 
     @classmethod
@@ -42,14 +44,16 @@ class Catalog:
             db.execute(_SCHEMA)
             catalog = cls(folder, policy, db)
             try:
-                runs = sorted(run.parent for run in folder.glob("*/run.db") if run.parent.name.isdecimal())
-                for run in runs:
-                    catalog._take_up(run, recent=run in runs[-KEPT_OPEN:])
+                for run in sorted(folder.glob("*/run.db")):
+                    if run.parent.name.isdecimal():
+                        catalog._take_up(run.parent)
                 yield catalog
             finally:
                 for experiment in list(catalog._experiments.values()):
                     await experiment.halt(RUNNING, "the server stopped; it goes on when that starts again")
                     experiment.close()
+                catalog.tidy()
+                catalog._reporter.close()
 
     def new_session(self, engine: str, title: str | None) -> dict[str, Any]:
         id = self._new_id()
@@ -114,20 +118,25 @@ class Catalog:
         del self._experiments[experiment.folder.name]
         await experiment.delete()
 
-    def close_idle(self) -> None:
+    def tidy(self) -> None:
+        """Ask for the reports that are due, and close the runs that have long been idle."""
+        for id, experiment in self._experiments.items():
+            if experiment.is_report_due:
+                experiment.is_report_due = False
+                self._reporter.ask(id)
         idle = [experiment for experiment in self._experiments.values() if experiment.is_closable]
         for experiment in sorted(idle, key=lambda experiment: experiment.used)[:-KEPT_OPEN]:
             experiment.close()
 
-    def _take_up(self, run: Path, recent: bool) -> None:
+    def _take_up(self, run: Path) -> None:
         """One damaged run must not keep the others from being served."""
         try:
             with Store.open(run) as store:
                 if not store.fact(SERVED):
                     return
                 experiment = Experiment(store, self._policy)
-            if recent or experiment.state == RUNNING:
-                experiment.programs  # noqa: B018 - loads its lists before the first request
+            if experiment.state == RUNNING:
+                experiment.programs  # noqa: B018 - opens it, which shows any damage
         except (InputError, RunError) as error:
             log.warning("Skipped: %s", error)
             return

@@ -17,16 +17,18 @@ from aeaccel.errors import InputError, RunError
 from aeaccel.lifecycle import TICK_SECONDS, ungrouped
 from aeaccel.models.secrets import redact
 from aeaccel.proposers.context import RunContext
+from aeaccel.report.writing import FILE as REPORT
 from aeaccel.server.errors import FailedPrecondition, ResourceExhausted
 from aeaccel.server.messages import Config, NewProgram, Submission
 from aeaccel.server.policy import Policy
 from aeaccel.server.programs import Programs, program_name, timestamp
 from aeaccel.server.reading import read_program
-from aeaccel.server.search import build_controller, build_task
+from aeaccel.server.search import PATIENCE, build_controller, build_task
 from aeaccel.server.stats import Stats
 from aeaccel.store.store import SEED_ID, SERVED, Lease, Store
 
 CREATED, RUNNING, PAUSED, COMPLETED, FAILED = "created", "running", "paused", "completed", "failed"
+ENDED = COMPLETED, FAILED
 
 log = logging.getLogger("aeaccel")
 
@@ -46,6 +48,7 @@ class Experiment:
         self.config, self._created = Config.model_validate(fixed["config"]), fixed["created"]
         self._facts = {key: store.fact(key) for key in ("state", "reason", "seconds", "ended")}
         self._max_time: float = store.fact("settings")["max_time"]
+        self.is_report_due = self.state in ENDED and not (self.folder / REPORT).exists()
         self.used = self._submitted = 0.0
         self._opened = ExitStack()
         self._programs: Programs | None = None
@@ -171,7 +174,7 @@ class Experiment:
         await asyncio.to_thread(shutil.rmtree, self.folder.rename(self.folder.with_suffix(".deleted")))
 
     def enter(self, state: str, reason: str | None, more: dict[str, Any] | None = None) -> None:
-        ended = time.time() if state in (COMPLETED, FAILED) else None
+        ended = time.time() if state in ENDED else None
         facts = {
             "state": state,
             "reason": reason and redact(reason),
@@ -181,6 +184,7 @@ class Experiment:
         result = {"result": self.programs.result()} if state == COMPLETED else {}
         self.programs.store.set_facts(facts | result | (more or {}))
         self._facts |= facts
+        self.is_report_due = state in ENDED
         log.info("Experiment %s: %s%s", self.folder.name, state, f" ({facts['reason']})" if reason else "")
 
     def _require(self, action: str, *states: str) -> None:
@@ -204,7 +208,7 @@ class Experiment:
         return self._stats
 
     def _after_result(self) -> None:
-        self._submitted = time.monotonic()
+        self._submitted, self.is_report_due = time.monotonic(), self.state in ENDED
         if self.state == COMPLETED:
             self.programs.store.set_facts({"result": self.programs.result()})
         if self.state != RUNNING:
@@ -238,7 +242,8 @@ class Experiment:
         except Exception as error:
             log.exception("Experiment %s failed", self.folder.name)
             return FAILED, f"{type(error).__name__}: {error}"
-        return FAILED if self.programs.ledger.duds and not self._has_proposed() else COMPLETED, reason
+        barren = self.programs.ledger.duds >= PATIENCE and not self._has_proposed()
+        return FAILED if barren else COMPLETED, reason
 
     def _has_proposed(self) -> bool:
         query = "SELECT 1 FROM programs WHERE files IS NOT NULL AND parents != '[]'"

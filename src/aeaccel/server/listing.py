@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from array import array
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +26,13 @@ STATES = INITIALIZED, GENERATING, EVALUATING, COMPLETED = (
     "COMPLETED",
 )
 MAX_ORDER_KEYS = 10
+PACK = 1_000
+"""The columns are stored in parts of so many programs, so that opening a run parses no more than that."""
+
+# A part of one metric's column or, with no metric, of the ids. `arrival` is that of its last result.
+_SCHEMA = (
+    "CREATE TABLE IF NOT EXISTS packed (arrival INTEGER NOT NULL, metric TEXT, places BLOB, scores BLOB)"
+)
 
 _TERM = re.compile(r"""[( ]*+(?:state(?:_?filter)? ?[=:] ?)?["']?(\w+)["']?[) ]*""", re.IGNORECASE)
 _KEY = re.compile(r"(.+?)(?: (asc|desc))?", re.IGNORECASE)
@@ -68,6 +76,15 @@ class Listing:
         )
         """For each, the places in `_finished` that report it, and their scores."""
         self._arrival = 0
+        store.db.execute(_SCHEMA)
+        for arrival, metric, places, scores in store.db.execute("SELECT * FROM packed ORDER BY rowid"):
+            self._arrival = arrival
+            if metric is None:
+                self._finished.frombytes(places)
+            else:
+                self._metrics[metric][0].frombytes(places)
+                self._metrics[metric][1].frombytes(scores)
+        self._packed = len(self._finished)
         self.catch_up()
 
     def catch_up(self) -> None:
@@ -83,6 +100,17 @@ class Listing:
                     scores.append(score)
             self._finished.append(id)
             self._arrival = arrival
+        if len(self._finished) >= self._packed + PACK:
+            self._pack()
+
+    def _pack(self) -> None:
+        parts: list[tuple[str | None, bytes, bytes]] = [(None, self._finished[self._packed :].tobytes(), b"")]
+        for metric, (places, scores) in self._metrics.items():
+            if (start := bisect_left(places, self._packed)) < len(places):
+                parts.append((metric, places[start:].tobytes(), scores[start:].tobytes()))
+        with self._store.db as db:
+            db.executemany("INSERT INTO packed VALUES (?, ?, ?, ?)", [(self._arrival, *p) for p in parts])
+        self._packed = len(self._finished)
 
     def moment(self) -> tuple[int, int]:
         """How many programs have finished, and the id that the next new one will get."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import random
+import time
 
-from aeaccel.proposers.protocol import Proposal
+from aeaccel.proposers.protocol import Context, Proposal
 from aeaccel.proposers.source import number, splice
 from aeaccel.proposers.syntax.draft import Draft
 from aeaccel.proposers.syntax.moves import MOVES
@@ -14,6 +16,7 @@ from aeaccel.proposers.syntax.trees import literal
 from aeaccel.records import Record, Sample
 
 LEAPS = 20
+TURN_SECONDS = 0.03
 SHARES = {name: share for name, (_, share) in MOVES.items()} | {
     "nudge": 2.0,  # It stands in for constant fitting.
     "reweigh": 1.0,
@@ -23,7 +26,23 @@ SHARES = {name: share for name, (_, share) in MOVES.items()} | {
 
 
 class UnfittedSyntax(Syntax):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._spent = 0.0
+        """Seconds, in this turn of the loop."""
+
     async def propose(self, sample: Sample, rng: random.Random) -> Proposal | None:
+        """Requests get their turn between a large program's mutations, rather than after all of them."""
+        while self._spent > TURN_SECONDS:
+            await asyncio.sleep(0)
+        if not self._spent:
+            asyncio.get_running_loop().call_soon(setattr, self, "_spent", 0.0)
+        began = time.perf_counter()
+        proposal = self._child(sample, rng)
+        self._spent += time.perf_counter() - began
+        return proposal
+
+    def _child(self, sample: Sample, rng: random.Random) -> Proposal | None:
         parent = sample.parent
         donor = rng.choice(sample.inspirations) if sample.inspirations else None
         draft = Draft(parent.source, donor, (), self._memory, rng)

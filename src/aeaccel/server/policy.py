@@ -10,7 +10,7 @@ from typing import Any
 from aeaccel.errors import InputError
 from aeaccel.models.settings import ModelSettings
 from aeaccel.proposers.bandit import MODEL
-from aeaccel.server.errors import FailedPrecondition, InvalidArgument
+from aeaccel.server.errors import InvalidArgument
 from aeaccel.server.messages import Config, ModelChoice
 from aeaccel.settings import Settings, merge, read_yaml, validate
 
@@ -61,11 +61,6 @@ class Policy:
         if unknown := [name for name in names if name not in served]:
             raise InvalidArgument(
                 f"no model {unknown[0]!r} is served in {location}; choose from {', '.join(served)}"
-            )
-        if MODEL not in self.proposers and not config.program_language.strip().lower().startswith("py"):
-            raise FailedPrecondition(
-                f"this server has no model, and without one it can change only Python, not "
-                f"{config.program_language}. Start it with --model."
             )
 
     def settings_for(self, config: Config, max_time: float) -> Settings:

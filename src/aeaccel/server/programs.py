@@ -149,7 +149,9 @@ class Programs:
         page = Page.read(parameters, f"{self.store.folder.name} {query}", width=3)
         moment, after = (page.place[:2], page.place[2]) if page.place else (self._listing.moment(), None)
         ids = self._listing.select(query, moment, after, page.size + 1)
-        return page.fill("alphaEvolvePrograms", ids, lambda id: self.show(experiment, id), moment)
+        with self.store.db as db:
+            db.execute("BEGIN")  # Or each query would take and drop the file's lock.
+            return page.fill("alphaEvolvePrograms", ids, lambda id: self.show(experiment, id), moment)
 
     def result(self) -> dict[str, Any]:
         """The `result` fact. There are no held-out cases, so the best on the clients' scores wins."""

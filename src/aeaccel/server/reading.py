@@ -56,7 +56,7 @@ def echo(reported: Reported) -> dict[str, Any]:
     ]
     shown: dict[str, Any] = {"scores": {"scores": scores}}
     if reported.insights:
-        insights = [{"label": i.label, "text": redact(i.text)} for i in reported.insights.insights]
+        insights = [{"label": redact(i.label), "text": redact(i.text)} for i in reported.insights.insights]
         shown["insights"] = {"insights": insights}
     return shown
 
@@ -85,7 +85,8 @@ def read_evaluation(reported: Reported, metric: str, *, seed: bool) -> Evaluatio
 def _insights(reported: Reported) -> dict[str, str]:
     texts: dict[str, list[str]] = {}
     for insight in reported.insights.insights if reported.insights else ():
-        texts.setdefault(insight.label[:100] or "insight", []).append(insight.text)
+        # Keys go first: a cut could leave half of one.
+        texts.setdefault(redact(insight.label)[:100] or "insight", []).append(redact(insight.text))
     return {label: clip("\n".join(texts[label]), MAX_INSIGHT_CHARS) for label in list(texts)[:MAX_INSIGHTS]}
 
 

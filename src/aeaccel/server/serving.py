@@ -100,7 +100,7 @@ async def _run(
 async def _tidy(catalog: Catalog) -> None:
     while True:
         await asyncio.sleep(TIDY_SECONDS)
-        catalog.close_idle()
+        catalog.tidy()
 
 
 def _listen(address: Address) -> socket.socket:
@@ -128,9 +128,11 @@ def _check_certificate(address: Address) -> None:
 
 
 async def _check_models(policy: Policy) -> None:
-    """A missing key or command is the operator's to mend, so it shows now, and not to a client."""
+    """A missing key, command or run is the operator's to mend, so it shows now, and not to a client."""
     from aeaccel.models.ensemble import open_live_model
 
     for settings in policy.backends:
-        if settings.kind != "replay":
-            await open_live_model(settings).aclose()
+        if settings.kind == "replay":
+            with database.connect(Path(settings.target)):
+                continue
+        await open_live_model(settings).aclose()
