@@ -74,11 +74,12 @@ def test_every_way_to_fail_is_typed(tmp_path):
         "return 1 / 0": ("crashed", "ZeroDivisionError"),
         "raise SystemExit(4)": ("crashed", "status 4"),
         f"return {{'score': len(open('{tmp_path}/.private').read())}}": ("crashed", "PermissionError"),
-        "return {'score': 0}": ("ok", ""),
+        "return {'scores': [{'score': None}, {'score': 1}]}": ("incorrect", "its score is None"),
+        "return {'score': 0, 'insights': [{'label': 'log', 'text': chr(0xDC80)}]}": ("ok", ""),
     }
     files = {"mine.py": source("return {'score': -5}"), ".private": "abc"}
     task = aeaccel.load_task(tmp_path / "mine.py", write(tmp_path, REPORTING, **files)[1])
-    summary = aeaccel.run(task, tmp_path / "run", max_programs=12, **Script(tmp_path, *cases).settings)
+    summary = aeaccel.run(task, tmp_path / "run", max_programs=13, **Script(tmp_path, *cases).settings)
     assert outcomes(summary.folder)[1:] == [outcome for outcome, _ in cases.values()]
     for record, (_, cause) in zip(records(summary.folder)[1:], cases.values(), strict=True):
         assert cause in record.evaluation.cause
@@ -92,6 +93,30 @@ def test_a_file_brings_the_modules_that_it_imports_and_no_others(tmp_path):
     task = aeaccel.load_task(tmp_path / "best.py", write(tmp_path, REPORTING, **files)[1])
     assert list(task.program.files) == ["initial_program.py", "first.py", "second.py"]
     assert aeaccel.evaluate(task).score == 6
+
+
+@pytest.mark.parametrize("program", ["mine.py", "seed"])
+def test_an_evaluator_finds_its_own_modules_and_data_and_they_do_not_evolve(tmp_path, program):
+    evaluator = """
+        import checks.bonus, reference
+        from initial_program import value
+        open("eval.log", "w").close()
+        assert not os.path.exists("./built")
+        large = len(open(os.path.join(os.path.dirname(__file__), "large.txt")).read())
+        report = {"insights": [{"label": "original", "text": os.path.exists("mine.py")}]}
+        report["score"] = value() + reference.X + checks.bonus.Y + large
+        json.dump(report, open(args.output_file, "w"))
+    """
+    files = dict.fromkeys(["mine.py", "seed/initial_program.py"], "def value(): return 1")
+    files |= {"reference.py": "X = int(open('data/x.txt').read())", "data/x.txt": "20", "eval.log": "old"}
+    files |= {"checks/bonus.py": "Y = 300", "large.txt": "x" * 2_000_000, "built": ""}
+    _, evaluator = write(tmp_path, evaluator, **files)
+    (tmp_path / "built").chmod(0o755)
+    task = aeaccel.load_task(tmp_path / program, evaluator)
+    assert list(task.program.files) == ["initial_program.py"]
+    result = aeaccel.evaluate(task)
+    assert result.score == 2_000_321 and (tmp_path / "eval.log").read_text() == "old"
+    assert result.insights == {"original": str(program != "mine.py")}  # It must not pass for the candidate.
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="it needs a C compiler")
@@ -112,9 +137,10 @@ def test_a_program_in_another_language_spans_folders(tmp_path):
 
 def test_an_evaluator_that_takes_the_files_one_by_one_gets_them_so(tmp_path):
     evaluator = """
-        import json, sys
+        import json, sys, threading
         assert sys.argv[1::2] == ["--output-file", "--input-program-file", "--input-program-file"]
-        json.dump({"score": int(open(sys.argv[4]).read())}, open(sys.argv[2], "w"))
+        report = {"score": int(open(sys.argv[4]).read())}
+        threading.Timer(0.1, lambda: json.dump(report, open(sys.argv[2], "w"))).start()  # It is waited for.
     """
     files = {"evaluator.py": textwrap.dedent(evaluator), "a.py": "1", "initial_program.py": "2"}
     assert aeaccel.evaluate(aeaccel.load_task(*write(tmp_path, "", **files))).score == 2

@@ -96,6 +96,11 @@ def test_the_folder_the_config_and_the_program_are_one_task_that_names_no_model(
             assert loaded.settings == expected | {"memory_mb": 512} | more
 
 
+def test_blank_sections_and_modules_with_settings_are_no_fault(tmp_path):
+    task = aeaccel.load_task(write(tmp_path, budget=None, modules={"database": {"islands": 5}, "llm": None}))
+    assert task.settings == {"timeout": 2000, "model_share": 1}
+
+
 def test_a_program_alone_is_ranked_by_its_first_score(tmp_path):
     (write(tmp_path) / "config.yaml").unlink()
     task = aeaccel.load_task(tmp_path / "maths/toy/initial_program.py")

@@ -79,6 +79,15 @@ def test_the_cascade_gates_and_averages_by_openevolves_rules(tmp_path, evaluator
     assert aeaccel.evaluate(task).stages == pytest.approx(stages)
 
 
+def test_the_mean_leaves_out_nan_and_a_merge_drops_the_error(tmp_path):
+    evaluator = """
+        def evaluate_stage1(path): return {"a": 1.0, "error": 0.5, "undefined": float("nan")}
+        def evaluate_stage2(path): return {"b": 3.0}
+    """
+    blank = {"evaluator": {"cascade_thresholds": None}}
+    assert aeaccel.evaluate(write(tmp_path, evaluator, blank)).stages == (0.75, 2.0)
+
+
 def test_a_failure_scored_as_zero_does_not_beat_a_negative_score_and_nothing_carries_over(tmp_path):
     evaluator = """
         import math

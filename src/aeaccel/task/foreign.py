@@ -68,6 +68,15 @@ def self_scoring_task(**fields: Any) -> Task:
     return Task(screen=False, **fields)
 
 
+def without_blanks(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A key with nothing after it, at the top or in a section, is as good as absent."""
+    return {
+        key: {k: v for k, v in value.items() if v is not None} if isinstance(value, dict) else value
+        for key, value in config.items()
+        if value is not None
+    }
+
+
 def warn_of_unused(path: Path | None, keys: list[str]) -> None:
     if keys:
         log.warning("%s: these keys have no effect here: %s", path, ", ".join(keys))

@@ -10,6 +10,7 @@ import gc
 import os
 import shutil
 import sys
+import threading
 import traceback
 from contextlib import suppress
 from typing import NoReturn
@@ -20,12 +21,21 @@ from aeaccel.task.scripts import run_script
 VARIABLE = "AEACCEL_EVALUATOR"
 SCRIPT, SCORES = "evaluator.py", ".eval_scores.json"
 DIRECTORY, FILE, OUTPUT = "--program-dir", "--input-program-file", "--output-file"
+MAX_COPIED = 1 << 20
+"""A copy may be overwritten, as the log of an earlier run is. Larger files are linked."""
 
 
-def call(files: list[str] | None) -> int:
-    """Returns the evaluator's exit status. It is given the `files` one by one, or else their folder."""
+def call(files: list[str] | None, lent: list[str]) -> int:
+    """Returns the evaluator's exit status. It is given the `files` one by one, or else their folder.
+
+    `lent` are paths from the evaluator's own folder, which it finds here too.
+    """
     home = os.getcwd()  # noqa: PTH109
     shutil.copyfile(os.environ[VARIABLE], SCRIPT)
+    for name in lent:
+        source = f"{os.environ[VARIABLE].rpartition('/')[0]}/{name}"
+        os.makedirs(name.rpartition("/")[0] or ".", exist_ok=True)  # noqa: PTH103
+        (shutil.copy if os.stat(source).st_size <= MAX_COPIED else os.symlink)(source, name)  # noqa: PTH116
     program = [word for name in files for word in (FILE, f"{home}/{name}")] if files else [DIRECTORY, home]
     if not (child := os.fork()):
         _be_script([OUTPUT, f"{home}/{SCORES}", *program])
@@ -39,7 +49,8 @@ def _be_script(arguments: list[str]) -> NoReturn:
         atexit._clear()
         seed_generators()
         status = _status(arguments)
-        # As when an interpreter ends: files that the script left open are flushed as they are collected.
+        # As when an interpreter ends: threads finish, and files left open are flushed as they are collected.
+        threading._shutdown()  # type: ignore[attr-defined]
         atexit._run_exitfuncs()
         vars(sys.modules["__main__"]).clear()
         gc.collect()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import json
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -56,14 +58,15 @@ class Call:
     """The evaluator, run as a script in a fresh sandboxed process."""
 
     file_by_file: bool
+    lent: list[str]
 
     def __call__(self, candidate: Candidate) -> Evaluation:
         candidate.close()
         files = list(candidate.files) if self.file_by_file else None
-        status = candidate.call(f"{harness.__name__}:call", files)
+        status = candidate.call(f"{harness.__name__}:call", files, self.lent)
         printed = candidate.output[-MAX_OUTPUT:]
         try:
-            return _evaluation(_Report.model_validate_json(candidate.read(harness.SCORES)))
+            return _evaluation(_Report.model_validate(json.loads(candidate.read(harness.SCORES))))
         except CandidateError as error:
             if error.outcome is not Outcome.INVALID:
                 raise
@@ -71,17 +74,21 @@ class Call:
         except ValidationError as error:
             first = error.errors()[0]
             cause = f"the evaluator's output file: {'.'.join(map(str, first['loc']))} {first['msg']}"
+        except ValueError as error:
+            cause = f"the evaluator's output file is not JSON: {error}"
         return Evaluation.failure(Outcome.CRASHED, cause)
 
 
 def _evaluation(report: _Report) -> Evaluation:
     """The first score ranks, under the name `score`."""
     listed = report.scores or [_Score(score=report.score)]
-    scores = {entry.metric: entry.score and max(entry.score, PENALTY) for entry in listed}
+    scores: dict[str, float | None] = {}
+    for entry in listed:
+        scores.setdefault(entry.metric, entry.score and max(entry.score, PENALTY))
     insights: dict[str, str] = {}
-    for entry in report.insights or ():
-        earlier = insights.get(str(entry.label))
-        insights[str(entry.label)] = f"{earlier}\n{entry.text}" if earlier else str(entry.text)
+    for said in report.insights or ():
+        earlier = insights.get(str(said.label))
+        insights[str(said.label)] = f"{earlier}\n{said.text}" if earlier else str(said.text)
     return judged(scores | {METRIC: scores[listed[0].metric]}, METRIC, insights=insights)
 
 
@@ -97,50 +104,77 @@ def may_take_options(evaluator: Outline) -> bool:
 
 def load_ae(source: Path, evaluator: Path, outline: Outline) -> Task:
     folder = source if source.is_dir() else source.parent
-    seed = _read_folder(source, evaluator) if source.is_dir() else _read_file(source, outline)
+    seed = _read_folder(source, evaluator) if source.is_dir() else _read_file(source, evaluator, outline)
+    beside = [path for path in _named_beside(evaluator, outline) if not path.samefile(source)]
+    names = {path.relative_to(evaluator.parent).as_posix() for path in beside}
+    lent = sorted(names - {*seed.files, MAIN, harness.SCRIPT})
+    modules = [evaluator.parent / name for name in lent if name.endswith(".py")]
+    file_by_file = harness.FILE in outline.strings and harness.DIRECTORY not in outline.strings
     described = [
         place / DESCRIPTION for place in (folder, evaluator.parent) if (place / DESCRIPTION).is_file()
     ]
     return self_scoring_task(
         program=seed,
-        stages=[Stage(Call(harness.FILE in outline.strings and harness.DIRECTORY not in outline.strings))],
+        stages=[Stage(Call(file_by_file, lent))],
         name=folder.name or "task",
         description=read_text(described[0], 1) if described else "",
         metric=METRIC,
         preload=[harness.__name__],
         env={harness.VARIABLE: str(evaluator)},
-        read=neighbours(evaluator),
-        inputs=[evaluator],
+        read=sorted({*neighbours(evaluator), *modules}),  # An input is hidden unless it is named here.
+        inputs=[evaluator, *modules],
         settings={"timeout": TIMEOUT},
     )
 
 
-def _read_file(path: Path, evaluator: Outline) -> Program:
-    """A Python file comes with the modules beside it that it or the evaluator imports.
+def _named_beside(evaluator: Path, outline: Outline) -> list[Path]:
+    """What lies beside the evaluator, and it or its modules import or spell out.
+
+    Executables are left, short of scripts: a stale build would be scored for a program that does not compile.
+    """
+    helpers = _imported(evaluator.parent, outline.modules)
+    outlines = [outline, *helpers.values()]
+    named = {text.removeprefix("./").partition("/")[0] for each in outlines for text in each.strings}
+    named |= {module.partition(".")[0] for each in outlines for module in each.modules}
+    entries = [entry for entry in neighbours(evaluator) if entry.name in named or entry in helpers]
+    files = [path for path in _files(entries) if path in entries or not path.is_symlink()]
+    return [path for path in files if path.suffix in (".py", ".sh") or not os.access(path, os.X_OK)]
+
+
+def _imported(folder: Path, modules: Iterable[str]) -> dict[Path, Outline]:
+    """The folder's files among these modules, and among those that they import."""
+    found: dict[Path, Outline] = {}
+    wanted = sorted(modules)
+    for module in wanted:
+        path = folder / f"{module}.py"
+        if path not in found and path.name != harness.SCRIPT and path.is_file():
+            found[path] = Outline.read(path)
+            wanted.extend(sorted(found[path].modules))
+    return found
+
+
+def _read_file(path: Path, evaluator: Path, outline: Outline) -> Program:
+    """A Python file comes with the modules beside it that it imports, or that a distant evaluator does.
 
     It takes the name that `ae` requires, unless the evaluator asks for it by its own.
     """
     if path.suffix != ".py":
         return Program.read(path.parent, [path.name], strict=False)
-    asked = MAIN not in evaluator.strings and (
-        path.name in evaluator.strings or path.stem in evaluator.modules
-    )
-    paths = {path.name if asked else MAIN: path}
-    wanted = sorted(Outline.read(path).modules | evaluator.modules)
-    for module in wanted:
-        helper = path.with_name(f"{module}.py")
-        if helper.name not in {*paths, harness.SCRIPT} and helper.is_file():
-            paths[helper.name] = helper
-            wanted.extend(sorted(Outline.read(helper).modules))
+    asked = outline.strings | {f"{module}.py" for module in outline.modules}
+    paths = {path.name if path.name in asked and MAIN not in asked else MAIN: path}
+    expected = () if path.parent.samefile(evaluator.parent) else outline.modules
+    for helper in _imported(path.parent, {*Outline.read(path).modules, *expected}):
+        paths.setdefault(helper.name, helper)
     return Program.parse({name: read_text(at, MAX_FILE_MB) for name, at in paths.items()}, strict=False)
 
 
 def _read_folder(folder: Path, evaluator: Path) -> Program:
     """The Python files that `ae` would send, and the sources in other languages at any depth."""
     paths = [path for path in folder.glob("[!.]*.py") if path.is_file() and path.name not in _NOT_PROGRAMS]
+    paths += (p for p in _files(folder.glob("*")) if p.suffix.lower() in _SUFFIXES or p.name in _BUILD_FILES)
     names = [
         path.relative_to(folder).as_posix()
-        for path in (*paths, *_other_sources(folder))
+        for path in paths
         if not path.name.startswith("test_") and not path.samefile(evaluator)
     ]
     if not names:
@@ -148,10 +182,10 @@ def _read_folder(folder: Path, evaluator: Path) -> Program:
     return Program.read(folder, sorted(names, key=lambda name: (name != MAIN, name)), strict=False)
 
 
-def _other_sources(folder: Path) -> Iterator[Path]:
-    for entry in folder.glob("[!.]*"):
-        if entry.is_dir():
-            skipped = entry.is_symlink() or entry.name in _BUILT or (entry / RUN_FILE).exists()
-            yield from () if skipped or not is_lent(entry) else _other_sources(entry)
-        elif (entry.suffix.lower() in _SUFFIXES or entry.name in _BUILD_FILES) and is_lent(entry):
+def _files(entries: Iterable[Path]) -> Iterator[Path]:
+    """At any depth, outside builds and runs."""
+    for entry in filter(is_lent, entries):
+        if not entry.is_dir():
             yield entry
+        elif not (entry.is_symlink() or entry.name in _BUILT or (entry / RUN_FILE).exists()):
+            yield from _files(entry.glob("*"))

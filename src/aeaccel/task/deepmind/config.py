@@ -15,7 +15,7 @@ from aeaccel.errors import InputError
 from aeaccel.files import read_text
 from aeaccel.settings import Settings, merge, read_yaml, validate
 from aeaccel.task.deepmind.harness import SCORES
-from aeaccel.task.foreign import log, warn_of_unused
+from aeaccel.task.foreign import log, warn_of_unused, without_blanks
 
 DEFAULTS = {"timeout": 2000, "model_share": 1}
 """The time limit at home, where programs search for up to 20 minutes and every step is a model call."""
@@ -34,7 +34,7 @@ class _Budget(BaseModel, defer_build=True):
 
 
 class _Modules(BaseModel, defer_build=True):
-    database: str | None = None
+    database: object = None
 
 
 class _File(BaseModel, defer_build=True, coerce_numbers_to_str=True):
@@ -72,7 +72,7 @@ def beside(folder: Path) -> Iterable[Path]:
 
 
 def read_config(path: Path) -> Config:
-    values = read_yaml(path)
+    values = without_blanks(read_yaml(path))
     file = validate(_File, values, path)
     calls, coroutines = file.budget.num_llm_calls, file.budget.num_coroutines
     translated = {
@@ -93,7 +93,7 @@ def read_config(path: Path) -> Config:
 
 def find_program(config: Path, *, quiet: bool = False) -> Path:
     """At home, `program_path` starts from wherever the run is launched, which is a folder near the config."""
-    written = Path(validate(_File, read_yaml(config), config).problem_spec.program_path)
+    written = Path(validate(_File, without_blanks(read_yaml(config)), config).problem_spec.program_path)
     places = [*(folder / written for folder in config.parents[:MAX_LEVELS]), config.parent / written.name]
     for place in places:
         if place.is_file():

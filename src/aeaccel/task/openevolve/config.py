@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from aeaccel.models.settings import PromptSettings
 from aeaccel.settings import Settings, merge, read_yaml, validate
-from aeaccel.task.foreign import log, warn_of_unused
+from aeaccel.task.foreign import log, warn_of_unused, without_blanks
 
 RENAMED = {
     "random_seed": "seed",
@@ -79,7 +79,7 @@ class Config:
 
 
 def read_config(path: Path | None) -> Config:
-    values = {key: value for key, value in read_yaml(path).items() if value is not None} if path else {}
+    values = without_blanks(read_yaml(path)) if path else {}
     file = validate(_File, values, path or "config")
     flat = dict(_flatten(values))
     database, evaluator = file.database, file.evaluator
@@ -116,12 +116,10 @@ def read_config(path: Path | None) -> Config:
 
 def _flatten(values: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
-        items = (
-            {f"{key}.{inner}": item for inner, item in value.items()}
-            if isinstance(value, dict)
-            else {str(key): value}
-        )
-        yield from ((name, item) for name, item in items.items() if item is not None)
+        if isinstance(value, dict):
+            yield from ((f"{key}.{inner}", item) for inner, item in value.items())
+        else:
+            yield str(key), value
 
 
 def _is_ours(key: str) -> bool:

@@ -29,6 +29,12 @@ class EvaluationResult:
     def to_dict(self) -> dict[str, Any]:
         return self.metrics
 
+    def has_artifacts(self) -> bool:
+        return bool(self.artifacts)
+
+    def get_artifact_keys(self) -> list[str]:
+        return [*self.artifacts]
+
 
 @cache
 def prepare() -> CodeType:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-import statistics
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -39,11 +39,13 @@ class Call:
         # The feature marks a combined_score that is our own mean, which a later stage must work out again.
         earlier = {n: v for n, v in candidate.earlier.scores.items() if n not in candidate.earlier.features}
         merged = earlier | metrics
+        if earlier:
+            merged.pop("error", None)  # As OpenEvolve does when it merges stages.
         features = {name: merged[name] for name in self.features if name in merged}
         if METRIC in merged:
             scores = merged
-        elif values := [value for name, value in merged.items() if name not in self.features]:
-            scores = merged | {METRIC: statistics.fmean(values)}
+        elif values := [v for name, v in merged.items() if name not in self.features and not math.isnan(v)]:
+            scores = merged | {METRIC: sum(values) / len(values)}
             features[METRIC] = scores[METRIC]
         else:
             return Evaluation.failure(Outcome.INCORRECT, texts.get("error", "the evaluator gave no number"))
