@@ -1,6 +1,6 @@
 """Compares strategies, or any of the paper's ablations, over seeds.
 
-    python benchmarks/strategies.py [--tasks scheduling,tiling] [--variants islands,greedy,best_of_n]
+    python benchmarks/strategies.py [--tasks scheduling,tiling] [--variants greedy,islands,best_of_n]
         [--seeds 10] [--first-seed 0] [--programs N] [--model SPEC]... [--keep FILE]
 
 A variant is a strategy, or a setting such as prompt.context=false. The first is compared with each other one,
@@ -18,8 +18,8 @@ from pathlib import Path
 
 import aeaccel
 
-STRATEGIES = ("islands", "greedy", "best_of_n")
-PROGRAMS = {"scheduling": 20, "tiling": 6}
+STRATEGIES = ("greedy", "islands", "best_of_n")
+PROGRAMS = {"scheduling": 20, "tiling": 9}
 
 
 def measure(task, variant, seed, programs, models):

@@ -57,7 +57,8 @@ def make_task(menus: Menus, heuristic: Path | None = None) -> Task:
         sealed=table.is_relative_to(PACKAGE),
         preload=["functools", "math"],
         # Validation is too small to tell close finalists apart, so it only decides against the seed.
-        settings={"proposers": PROPOSERS, "finalists": 1},
+        # A run makes too few children to fill islands.
+        settings={"proposers": PROPOSERS, "finalists": 1, "strategy": "greedy"},
     )
 
 
