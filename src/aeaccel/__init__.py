@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from aeaccel.evaluation.sandbox import Sandbox as Sandbox
     from aeaccel.evaluation.workbench import Workbench as Workbench
     from aeaccel.files import read_text as read_text
+    from aeaccel.files import write_file as write_file
+    from aeaccel.locks import hold_folder as hold_folder
     from aeaccel.program.blocks import Program as Program
     from aeaccel.proposers.protocol import Context as Context
     from aeaccel.proposers.protocol import Proposal as Proposal
@@ -67,7 +69,9 @@ if TYPE_CHECKING:
     from aeaccel.task.loaders import load_task as load_task
     from aeaccel.task.model import Stage as Stage
     from aeaccel.task.model import Task as Task
+    from aeaccel.units import option_seconds as option_seconds
     from aeaccel.units import parse_duration as parse_duration
+    from aeaccel.units import split_names as split_names
 
 __version__ = "0.1.0"
 
@@ -83,14 +87,15 @@ _HOMES = {
     "evaluation.gpu": ["gpu_lease", "gpus"],
     "evaluation.sandbox": ["Limits", "Process", "Profile", "Sandbox"],
     "evaluation.workbench": ["Workbench"],
-    "files": ["read_text"],
+    "files": ["read_text", "write_file"],
+    "locks": ["hold_folder"],
     "program.blocks": ["Program"],
     "proposers.protocol": ["Context", "Proposal", "Proposer"],
     "records": ["Ending", "Record", "Sample"],
     "report.exhibit": ["Chart", "Claim", "Exhibit", "Heatmap", "Lead", "Listing", "Series", "Text"],
     "report.export": ["export_programs"],
     "report.writing": ["leave_report", "write_report"],
-    "units": ["parse_duration"],
+    "units": ["option_seconds", "parse_duration", "split_names"],
     "summary": ["Summary", "mean_interval", "status"],
     "tables": ["Table", "read_table"],
     "task.evaluation": ["Evaluation"],

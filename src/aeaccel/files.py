@@ -1,9 +1,12 @@
-"""Reading users' text files, with errors that name the file and the cause."""
+"""Reading and writing users' files, with errors that name the file and the cause."""
 
 from __future__ import annotations
 
 import gzip
+import os
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from aeaccel.errors import InputError
@@ -23,3 +26,24 @@ def read_text(path: Path, limit_mb: int) -> str:
         raise InputError(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """Write a file whole or not at all, so a full disk leaves the old one. Its folder is made if missing."""
+    with replacing(path) as draft:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A new file to fill, which then takes the place of `path` in one step."""
+    draft = path.parent / f".{os.urandom(8).hex()}.part"
+    try:
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()

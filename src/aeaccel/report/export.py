@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Literal, TextIO
 
 from aeaccel.errors import InputError
+from aeaccel.files import replacing
 from aeaccel.models.secrets import redact
-from aeaccel.report.writing import replacing
 from aeaccel.store.database import FILE as RUN_FILE
 from aeaccel.store.store import Store
 

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import logging
 import os
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from aeaccel.errors import InputError
+from aeaccel.files import replacing
 from aeaccel.models.secrets import redact
 
 FILE = "report.html"
@@ -44,17 +42,3 @@ def is_report(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return _SIGNATURE in file.read(200)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A new file to fill, which then takes the place of `path` in one step."""
-    draft = path.parent / f".{secrets.token_hex(8)}.part"
-    try:
-        yield draft
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
