@@ -2,12 +2,21 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL_SIMULATORS := $(BIN)/python -m aeaccel_rtl.simulation.install
+DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test simulators lint
+.PHONY: demo bench test simulators lint
 
-# Evolve a GPU scheduling policy from best fit. It needs no key, data or GPU.
-demo: $(VENV)/.has-scheduling
-	$(BIN)/aeaccel sched evolve --max-time 100s
+# A short evolution in each pack. It needs no key, data or GPU.
+demo: $(VENV)/.has-all
+	$(BIN)/aeaccel kernels tune --max-time 30s --out $(DEMO)/tiling
+	$(BIN)/aeaccel rtl optimize mac_int8 --max-time 20s --out $(DEMO)/rtl
+	$(BIN)/aeaccel sched evolve --max-time 30s --out $(DEMO)/scheduling
+	$(BIN)/aeaccel run tensor-adam --max-time 60s --out $(DEMO)/tensor
+	@printf '\nOpen the reports in a browser:\n'; printf '  %s\n' $(abspath $(DEMO))/*/report.html
+
+# Regenerate docs/benchmarks.md, or with ONLY="NAME..." some of its sections.
+bench: $(VENV)/.has-all
+	$(BIN)/python benchmarks/page.py $(ONLY)
 
 # Tests that need a simulator which cannot be installed are skipped, and named.
 test: $(VENV)/.has-dev

@@ -8,7 +8,6 @@ server in this process, whose CPU time is not counted. Run it on an otherwise id
 
 import argparse
 import ctypes
-import json
 import os
 import random
 import re
@@ -34,6 +33,22 @@ from tests.models.server import ModelServer, Say  # noqa: E402
 
 TASK = ROOT / "benchmarks" / "overhead_task"
 AEACCEL = str(Path(sys.executable).with_name("aeaccel"))
+ROWS = {
+    "aeaccel": "aeaccel, the task in OpenEvolve's format",
+    "native": "aeaccel, as a task folder",
+    "openevolve": "OpenEvolve",
+    "scale": "aeaccel, a tenfold run",
+    "latency": "aeaccel, 1 s of model latency, `concurrency=30`",
+}
+COLUMNS = {
+    "candidates": "Candidates",
+    "cpu_ms_each": "CPU for each, ms",
+    "machine_cpu_ms_each": "The whole machine's, ms",
+    "per_second": "A second",
+    "disk_mb": "Disk, MB",
+    "prompt_characters": "Prompt, characters",
+    "controller_peak_mb": "Controller's memory, MB",
+}
 PARTS = ("cost", "scale", "latency", "help")
 WEIGHT = re.compile(r"^    result \+= (\d+)  # weight .*", re.MULTILINE)
 PR_SET_CHILD_SUBREAPER = 36
@@ -204,9 +219,11 @@ def main():
     if ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
         sys.exit("cannot become a subreaper, so orphans would go uncounted")
     results, missed = {}, False
+    print("| |", " | ".join(COLUMNS.values()), "|\n" + "|---" * (len(COLUMNS) + 1) + "|")
     for name, result in experiments(args):
         results[name] = result
-        print(f"{name:10} {json.dumps(result)}", flush=True)
+        if name in ROWS:
+            print(f"| {ROWS[name]} |", " | ".join(f"{result[key]:,}" for key in COLUMNS), "|", flush=True)
     for what, figure, least, most in targets(results):
         met = least <= figure <= most
         bound = f"at least {least}" if least else f"at most {most:.3g}"

@@ -39,13 +39,16 @@ def markdown(output):
 
 
 def measure(command):
+    """The exit status and the text. A benchmark that misses its target fails, and that is recorded too."""
     began, load = time.monotonic(), os.getloadavg()[0]
     with tempfile.TemporaryDirectory() as out:
         env = {**os.environ, "OUT": out, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-        output = subprocess.check_output(["bash", "-euc", command], cwd=ROOT, env=env, text=True)
-    return (
-        f"\n{markdown(output.replace(out, '$OUT'))}\n\nMeasured on {datetime.date.today()} in "
-        f"{time.monotonic() - began:.0f} s, on {hardware()}. The load average before it was {load:.1f}.\n\n"
+        done = subprocess.run(["bash", "-euc", command], cwd=ROOT, env=env, text=True, stdout=subprocess.PIPE)
+    ending = f" **It ended with status {done.returncode}.**" if done.returncode else ""
+    return done.returncode, (
+        f"\n{markdown(done.stdout.replace(out, '$OUT'))}\n\nMeasured on {datetime.date.today()} in "
+        f"{time.monotonic() - began:.0f} s, on {hardware()}. "
+        f"The load average before it was {load:.1f}.{ending}\n\n"
     )
 
 
@@ -63,14 +66,11 @@ def main(names):
             print(f"{name}: skipped; set {', '.join(sorted(unset))}", flush=True)
             continue
         print(f"{name}: running", flush=True)
-        try:
-            figures = measure(command)
-        except subprocess.CalledProcessError:
-            failed.append(name)
-            continue
+        status, figures = measure(command)
+        failed += [name] if status else []
         found = sections()[name]
         PAGE.write_text(found.string[: found.start(3)] + figures + found.string[found.end(3) :])
-    sys.exit(f"These failed, and keep their old figures: {', '.join(failed)}" if failed else 0)
+    sys.exit(f"These failed, or missed a target: {', '.join(failed)}" if failed else 0)
 
 
 if __name__ == "__main__":

@@ -32,8 +32,6 @@ def measure(task, variant, seed, programs, models):
         )
     return {
         "score": run.best.test["score"],
-        "validation": run.best.validation["score"],
-        "train": run.best.score,
         "start": run.seed.test["score"],
         "cost": sum(proposer["cost"] for proposer in run.proposers.values()),
         "seconds": time.monotonic() - began,

@@ -2,7 +2,7 @@
 
 A fenced block's first line says what to do with it. `sh` is run, and so is `python run`. `LANGUAGE file=NAME`
 is written to that file. A block with `needs=...` (a key, a GPU, a download, other machines) is left out, as
-is any other. Only the time budgets are changed.
+is any other. Only the time budgets are changed. tests/server/ runs the server's guide, on a free port.
 """
 
 import os
@@ -24,7 +24,6 @@ GUIDES = [
     "tasks",
     "models",
     "clusters",
-    "server",
 ]
 FENCE = re.compile(r"^```(\w*)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
