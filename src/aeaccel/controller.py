@@ -190,3 +190,5 @@ async def _ask(proposer: Proposer, sample: Sample, rng: random.Random) -> Propos
         return await proposer.propose(sample, rng) or Proposal(None)
     except CandidateError as error:  # Its inner job died, which costs that attempt alone.
         return Proposal(None, str(error), cost=10)
+    except RecursionError:
+        return Proposal(None, "the program is nested too deeply to change", cost=10)

@@ -25,7 +25,7 @@ def libraries(sources: Iterable[str]) -> list[str]:
     """What the sources import, among the modules that are known to survive a fork."""
     names: set[str] = set()
     for source in sources:
-        with contextlib.suppress(SyntaxError, ValueError):
+        with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
             for node in ast.walk(ast.parse(source)):
                 if isinstance(node, ast.Import):
                     names.update(alias.name for alias in node.names)

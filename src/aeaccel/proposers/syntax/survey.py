@@ -9,7 +9,10 @@ from functools import lru_cache
 from aeaccel.proposers.source import Source, callee, number
 from aeaccel.proposers.syntax.kinds import NUMBERS, Kind, Scope, Usage, annotated
 from aeaccel.proposers.syntax.sites import Expression, Statement
-from aeaccel.proposers.syntax.trees import expression, loaded, stored
+from aeaccel.proposers.syntax.trees import expression, height, loaded, stored
+
+MAX_HEIGHT = 100
+"""A deeper statement, such as a sum of more terms, is left as it is: the moves recurse on its tree."""
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp)
 _OPERATIONS = ast.BinOp | ast.UnaryOp | ast.BoolOp | ast.Compare | ast.IfExp
@@ -46,6 +49,9 @@ class _Walker:
     def block(self, body: list[ast.stmt], scope: Scope) -> Scope | None:
         """The scope after the statements, or None if their end is never reached."""
         for node in body:
+            if not hasattr(node, "body") and height(node) > MAX_HEIGHT:
+                scope = {**scope, **{name: self._usage.of_name(name) for name in sorted(stored(node))}}
+                continue
             after = self._statement(node, scope)
             if self._source.may_change(*self._source.lines(node)) and not self._steers(node):
                 indent = self._source.indent(node)

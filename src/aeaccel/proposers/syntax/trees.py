@@ -51,6 +51,13 @@ def leftmost(value: ast.expr) -> tuple[ast.expr, ast.BinOp | None]:
     return value, product
 
 
+def height(node: ast.AST) -> int:
+    levels, level = 0, [node]
+    while level:
+        levels, level = levels + 1, [child for parent in level for child in ast.iter_child_nodes(parent)]
+    return levels
+
+
 def stored(node: ast.AST) -> set[str]:
     return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
 
