@@ -9,7 +9,7 @@ from pathlib import Path
 from hatchling.builders.wheel import WheelBuilder
 
 ROOT = Path(__file__).parent.parent
-EXTRAS = ("numba", "llvmlite", "triton", "jax", "torch")
+EXTRAS = ("numba", "llvmlite", "triton", "jax", "torch", "fastapi", "distributed")
 
 
 def test_a_wheel_runs_alone_and_names_the_extra_that_a_pack_lacks(tmp_path):
@@ -33,11 +33,15 @@ def test_a_wheel_runs_alone_and_names_the_extra_that_a_pack_lacks(tmp_path):
     assert (
         json.loads(command("run", "mine", "--max-programs", "1", "--json").stdout)["best"]["test"]["bits"] > 5
     )
+    advice = command("doctor").stdout
     for args, extra in [
         (["sched", "evolve"], "scheduling"),
         (["kernels", "sweep", "gemm"], "kernels"),
         (["tensor", "search", "2x2x2"], "tensor"),
         (["tensor", "evolve"], "tensor"),
+        (["serve"], "server"),
+        (["cluster", "scheduler"], "cluster"),
     ]:
         refused = command(*args)
-        assert (refused.returncode, f"pip install 'aeaccel[{extra}]'" in refused.stderr) == (2, True)
+        hint = f"{python} -m pip install 'aeaccel[{extra}]'"
+        assert (refused.returncode, hint in refused.stderr, hint in advice) == (2, True, True)

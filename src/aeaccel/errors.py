@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import sys
 from enum import StrEnum
 
 
@@ -47,5 +48,15 @@ def require_extra(extra: str, *modules: str) -> None:
     if missing:
         raise InputError(
             f"this needs {', '.join(missing)}, from the '{extra}' extra. "
-            f"Install it with: pip install 'aeaccel[{extra}]'"
+            f"Install it with: {install_command(extra)}"
         )
+
+
+def install_command(extra: str) -> str:
+    """This Python's pip finds aeaccel installed, wherever it came from, and adds only what the extra needs.
+
+    A bare `pip` may belong to another environment, and would then look for aeaccel itself on an index.
+    """
+    import shlex
+
+    return shlex.join([sys.executable, "-m", "pip", "install", f"aeaccel[{extra}]"])

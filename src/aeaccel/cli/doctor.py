@@ -11,6 +11,7 @@ import typer
 
 from aeaccel.cli.options import Json
 from aeaccel.cli.output import print_json, say_table
+from aeaccel.errors import install_command
 
 KEYS = ("GOOGLE_API_KEY", "GEMINI_API_KEY", "GOOGLE_CLOUD_PROJECT", "OPENAI_API_KEY")
 
@@ -59,5 +60,5 @@ def _extras() -> Iterator[Check]:
             needs.setdefault(found[2], []).append(found[1])
     for extra in sorted(needs.keys() - {"all", "dev"}):
         missing = [name for name in dict.fromkeys(needs[extra]) if not any(metadata.distributions(name=name))]
-        advice = f"lacks {', '.join(missing)}: pip install 'aeaccel[{extra}]'"
+        advice = f"lacks {', '.join(missing)}: {install_command(extra)}"
         yield Check(f"extra {extra}", not missing, advice if missing else "installed")
