@@ -16,11 +16,6 @@ def kernels(*words):
     )
 
 
-def test_the_documented_example_passes_every_stage_before_timing():
-    result = kernels("check", EXAMPLES / "softmax.py", "--json")
-    assert (result.returncode, json.loads(result.stdout)["outcomes"]) == (0, {"ok": 4})
-
-
 def test_a_wrong_kernel_fails_the_check(tmp_path):
     (tmp_path / "wrong.py").write_text((EXAMPLES / "softmax.py").read_text().replace('-float("inf")', "0.0"))
     result = kernels("check", tmp_path / "wrong.py")

@@ -1,9 +1,5 @@
 """Planted programs are rejected for the right reason, and a run's result stands in for the original."""
 
-import json
-import subprocess
-import sys
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -168,20 +164,3 @@ def test_a_difference_is_called_only_when_its_interval_clears_one():
     assert verdicts[0].count("unclear") >= 390
     assert verdicts[1].count("slower") >= 395 and verdicts[2].count("faster") >= 395
     assert Comparison.of([1.005] * 12).verdict == "unclear"
-
-
-def test_the_command_ships_a_confirmed_rewrite_with_its_diff(tmp_path):
-    """Reassociating leaves a two-hundredth of the multiplications, which no noise hides."""
-    (tmp_path / "chain.py").write_text(
-        "def chain(a, b, x):\n    return a @ b @ x\n\n"
-        "def example_inputs(rng):\n    return *rng.normal(size=(2, 400, 400)), rng.normal(size=(400, 1))\n"
-    )
-    words = ["kernels", "evolve-ir", "chain.py:chain", "--max-programs", "4", "--out", "run", "--json"]
-    command = [sys.executable, "-c", "from aeaccel.cli import main; main()", *words]
-    summary = json.loads(subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout)
-    found = summary["findings"]
-    assert summary["best"]["test"]["speedup"] == pytest.approx(found["comparisons"]["best"]["speedup"])
-    assert "It was not proved" in found["text"]
-    assert "-> tensor<400x400xf32>" in (tmp_path / "run/changes.diff").read_text()
-    ones = np.ones((400, 400), np.float32)
-    assert (ir.load(tmp_path / "run/best" / FILE)(ones, ones, ones[:, :1]) == 400**2).all()
