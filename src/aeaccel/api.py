@@ -7,8 +7,9 @@ import itertools
 import re
 import threading
 import time
-from collections.abc import Coroutine, Mapping
+from collections.abc import Coroutine, Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -52,11 +53,16 @@ async def run_async(
     chosen = _settings(task.settings, settings)
     task = replace(task, program=narrowed(task.program, chosen))
     check_splits(task)
-    folder = Path(out) if out else new_folder(task.name)
-    was_there = folder.exists()
+    with run_folder(out, task.name) as folder:
+        return await _begin(task, chosen, folder, unsafe_no_sandbox, watch)
+
+
+async def _begin(
+    task: Task, settings: Settings, folder: Path, unsafe: bool, watch: Watcher | None
+) -> Summary:
     facts = {
         "task": {"name": task.name, "metric": task.metric, "origin": task.origin, "marks": marks(task)},
-        "settings": chosen.model_dump(mode="json"),
+        "settings": settings.model_dump(mode="json"),
         "folder": str(folder.absolute()),
         "state": "running",
         "seconds": 0.0,
@@ -65,7 +71,7 @@ async def run_async(
     try:
         with Store.create(folder, facts, task.program) as store:
             try:
-                return await carry_out(task, chosen, store, unsafe_no_sandbox, watch)
+                return await carry_out(task, settings, store, unsafe, watch)
             except (InputError, RunError):
                 stillborn = store.evaluation(SEED_ID) is None
                 raise
@@ -73,8 +79,6 @@ async def run_async(
         # A run that could not score its seed holds nothing, and should not block the corrected command.
         if stillborn:
             (folder / database.FILE).unlink()
-            if not was_there and not any(folder.iterdir()):
-                folder.rmdir()
 
 
 async def resume_async(
@@ -151,10 +155,35 @@ def _settings(base: Mapping[str, Any], given: Mapping[str, Any]) -> Settings:
     )
 
 
-def new_folder(name: str) -> Path:
+@contextmanager
+def run_folder(out: str | Path | None, name: str) -> Iterator[Path]:
+    """`out`, or a new folder under `runs/`. Folders that are made meanwhile go again if they stay empty."""
+    folder = Path(out or "runs")
+    made = [] if folder.exists() else [folder]
+    try:
+        if not out:
+            made.insert(0, folder := _claim(folder, name))
+        yield folder
+    finally:
+        with suppress(OSError):
+            for path in made:
+                path.rmdir()
+
+
+def _claim(parent: Path, name: str) -> Path:
+    """Making the folder is what claims its name, since runs may start in the same second."""
     stem = f"{re.sub(r'[^A-Za-z0-9_-]+', '-', name)[:60]}-{time.strftime('%Y%m%d-%H%M%S')}"
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    return next(path for name in names if not (path := Path("runs", name)).exists())
+    try:
+        parent.mkdir(exist_ok=True)
+        while True:
+            with suppress(FileExistsError):
+                (folder := parent / next(names)).mkdir()
+                return folder
+    except OSError as error:
+        raise InputError(
+            f"{parent}: cannot make a folder there: {error.strerror}. Choose another with --out."
+        ) from None
 
 
 def _wait(work: Coroutine[Any, Any, T]) -> T:

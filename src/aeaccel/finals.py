@@ -7,6 +7,7 @@ import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from aeaccel.errors import CandidateError, RunError
 from aeaccel.evaluation import cascade
@@ -20,7 +21,7 @@ from aeaccel.task.evaluation import Evaluation
 from aeaccel.task.model import Task
 
 
-async def decide(task: Task, settings: Settings, store: Store, pool: Pool) -> dict[str, object]:
+async def decide(task: Task, settings: Settings, store: Store, pool: Pool) -> dict[str, Any]:
     """Returns the `result` fact: the winner's id, the baselines' keys, any warning and findings."""
     seed = store.record(SEED_ID)
     assert seed

@@ -13,7 +13,7 @@ from aeaccel import plain
 from aeaccel.errors import Outcome
 from aeaccel.records import Exchange, Record
 from aeaccel.store.store import Lease, Store
-from aeaccel.task.evaluation import Evaluation
+from aeaccel.task.evaluation import Evaluation, bounded
 
 MAX_ARTIFACT_MB = 64
 
@@ -92,7 +92,7 @@ def _rise(evaluation: Evaluation, depth: int, score: float | None) -> float:
     """Scores compare only at one depth of the cascade."""
     if evaluation.score is None or score is None or len(evaluation.stages) != depth:
         return 0.0
-    return max(0.0, evaluation.score - score)
+    return bounded(max(0.0, evaluation.score - score))
 
 
 def _packed(evaluation: Evaluation) -> tuple[Evaluation, bytes | None]:

@@ -67,8 +67,10 @@ async def carry_out(
                 phase = "held-out"
                 result = await finals.decide(task, settings, store, pool)
                 ticker.cancel()
+            # First, so that a run never reads as completed while best/ holds the best on train.
+            winner = result["winner"]
+            write_best(store, None if winner is None else store.record(winner), task.ships)
         store.set_facts({"state": "completed", "reason": reason, "result": result})
-    write_best(store, best_record(store), task.ships)
     leave_report(store.folder)
     return summarise(store, running=False)
 

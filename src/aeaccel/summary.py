@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from aeaccel.errors import Outcome
+from aeaccel.locks import is_held
 from aeaccel.records import Record
 from aeaccel.report import EXHIBIT
-from aeaccel.store.database import is_running
 from aeaccel.store.store import SEED_ID, Store
-from aeaccel.task.evaluation import Evaluation
+from aeaccel.task.evaluation import Evaluation, bounded
 
 AGAIN = "again"
 """With no held-out cases, the winner is scored on train a second time, under this name."""
@@ -91,7 +91,7 @@ def status(folder: str | Path) -> Summary:
     """Summarise a run, finished or not."""
     with Store.open(folder) as store:
         store.db.execute("BEGIN")  # One snapshot, though the run goes on.
-        return summarise(store, is_running(Path(folder)))
+        return summarise(store, is_held(Path(folder)))
 
 
 def best_record(store: Store) -> Record | None:
@@ -128,7 +128,9 @@ def summarise(store: Store, running: bool) -> Summary:
         seconds=round(store.fact("seconds"), 2),
         tokens=dict(zip(("input", "output", "cached"), map(int, tokens.fetchone()), strict=True)),
         replies=dict(db.execute("SELECT status, count(*) FROM exchanges GROUP BY status").fetchall()),
-        proposers={row[0]: dict(zip(row.keys()[1:], row[1:], strict=True)) for row in proposers},
+        proposers={
+            row[0]: dict(zip(row.keys()[1:], map(bounded, row[1:]), strict=True)) for row in proposers
+        },
         seed=_standing(store, seed, bool(result)) if seed else None,
         best=_standing(store, best, bool(result)) if best else None,
         compared_on=result["split"] if result and best else None,
@@ -183,7 +185,7 @@ def paired_lead(
     """The `mean_interval` over cases of the first's score less the second's."""
     if not first.cases or len(first.cases) != len(second.cases):
         return None, None
-    differences = [ours - theirs for ours, theirs in zip(first.cases, second.cases, strict=True)]
+    differences = [bounded(ours - theirs) for ours, theirs in zip(first.cases, second.cases, strict=True)]
     return mean_interval(differences, weights)
 
 
@@ -196,12 +198,15 @@ def mean_interval(
     """
     if not weights or len(weights) != len(values):
         weights = [1.0] * len(values)
+    # Scaling by a power of two is exact, and keeps the squares of scores such as -1e300 finite.
+    scale = math.ldexp(0.5, math.frexp(max(map(abs, values), default=0.0))[1])
+    values = [value / scale for value in values]
     mean = statistics.fmean(values, weights)
     freedom = math.fsum(weights) ** 2 / math.fsum(weight**2 for weight in weights) - 1
     if freedom < 0.5:
-        return mean, None
+        return bounded(mean * scale), None
     from scipy.special import stdtrit
 
     variance = statistics.fmean([(value - mean) ** 2 for value in values], weights)
     half = float(stdtrit(freedom, 0.975)) * math.sqrt(variance / freedom)
-    return mean, (mean - half, mean + half)
+    return bounded(mean * scale), (bounded((mean - half) * scale), bounded((mean + half) * scale))

@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import random
@@ -7,9 +8,22 @@ import subprocess
 import time
 
 import pytest
-from tests.runs import COMMAND, Script, cli, cli_json, descendants, is_alive, records, task_folder, wait_for
+from tests.runs import (
+    COMMAND,
+    Script,
+    cli,
+    cli_json,
+    descendants,
+    is_alive,
+    records,
+    source,
+    task,
+    task_folder,
+    wait_for,
+)
 
 import aeaccel
+from aeaccel.api import run_folder
 from aeaccel.store.store import Store
 
 LOGGING = """
@@ -84,6 +98,9 @@ def test_a_run_with_busy_workers_stops_and_leaves_no_process(tmp_path, number):
     with start("run", task_folder(tmp_path / "task"), *options) as process:
         wait_for(lambda: evaluated(out) and aeaccel.status(out).queued == 2)
         assert "another process" in cli("resume", out, code=2).stderr
+        with pytest.raises(aeaccel.InputError, match="another process"):
+            aeaccel.run(tmp_path / "task", out)
+        assert "unfinished" in aeaccel.write_report(out).read_text()
         assert aeaccel.status(out).state == "running"
         family = descendants(process.pid)
         assert len(family) >= 6
@@ -100,6 +117,9 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, resource.RLIM_INFINITY))
 
+    def no_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+
     out, options = tmp_path / "run", Script(tmp_path).options
     done = cli("run", task_folder(tmp_path / "task"), "--out", out, *options, code=1, preexec_fn=small_disk)
     assert "run.db" in done.stderr
@@ -108,6 +128,37 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path):
     assert kept
     assert cli_json("resume", out, "--max-programs", 30)["evaluated"] == 30
     assert all(record in records(out) for record in kept)
+    files = {name: (out / name).read_bytes() for name in ("run.db", "best/program.py", "report.html")}
+    assert "disk may be full" in cli("resume", out, "--max-programs", 40, code=1, preexec_fn=no_disk).stderr
+    assert all((out / name).read_bytes() == data for name, data in files.items())
+
+
+def test_a_run_is_not_complete_until_best_holds_its_winner(tmp_path, monkeypatch):
+    """Program 1 leads on train, but the seed wins on validation, and the disk fills just then."""
+    write, out = aeaccel.Program.write, tmp_path / "run"
+
+    def fill_the_disk(program, folder):
+        write(program, folder)
+        if program == made.program and evaluated(out) == 2:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    made = task(lambda candidate, sign: sign * candidate.call("value"), train=[1], validation=[-1])
+    with monkeypatch.context() as patch:
+        patch.setattr(aeaccel.Program, "write", fill_the_disk)
+        with pytest.raises(aeaccel.RunError, match="No space left"):
+            aeaccel.run(made, out, max_programs=2, **Script(tmp_path, "return 9").settings)
+    assert aeaccel.status(out).state == "failed"
+    assert (out / "best/program.py").read_text() == source("return 9") and not list(out.glob(".*"))
+    assert aeaccel.resume(out, made).best.id == 0
+    assert (out / "best/program.py").read_text() == source()
+
+
+def test_runs_that_start_in_the_same_second_get_folders_of_their_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(time, "strftime", lambda *_: "now")
+    with run_folder(None, "a") as first, run_folder(None, "a") as second:
+        assert (first.name, second.name) == ("a-now", "a-now-2")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_model_that_cannot_answer_fails_the_run(tmp_path):

@@ -79,8 +79,8 @@ def evaluate(
 def start(task: "Task", out: Path | None, options: RunOptions, settings: dict[str, Any]) -> None:
     from aeaccel import api
 
-    folder = out or api.new_folder(task.name)
-    _watch(lambda **extra: api.run(task, folder, **extra), folder, options, settings)
+    with api.run_folder(out, task.name) as folder:
+        _watch(lambda **extra: api.run(task, folder, **extra), folder, options, settings)
 
 
 def _load(

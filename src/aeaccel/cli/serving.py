@@ -10,7 +10,7 @@ from typer import Option
 from aeaccel.cli import options as shared
 from aeaccel.cli.output import as_text, print_json, say
 from aeaccel.errors import InputError, require_extra
-from aeaccel.units import parse_duration
+from aeaccel.units import option_seconds
 
 if TYPE_CHECKING:
     from aeaccel.server.serving import Listening
@@ -50,7 +50,8 @@ def serve(
     from aeaccel.server.policy import Policy, read_settings
 
     given = shared.RunOptions(model=model, assignments=assignments).settings()
-    policy = Policy(read_settings(config, given, _named(model_name)), _seconds(lease), lenient_markers)
+    settings = read_settings(config, given, _named(model_name))
+    policy = Policy(settings, option_seconds("--lease", lease), lenient_markers)
     address = Address(host, port, tls, certificate, key)
     _log_changes()
     with suppress(KeyboardInterrupt):
@@ -62,13 +63,6 @@ def _named(assignments: list[str] | None) -> dict[str, str]:
     if not all(name.strip() and equals and ":" not in name for name, equals, _ in pairs):
         raise InputError("--model-name: write NAME=SPEC, as in gemini-3.8-flash=gemini:NAME")
     return {name.strip(): spec for name, _, spec in pairs}
-
-
-def _seconds(lease: str) -> float:
-    with suppress(ValueError):
-        if (seconds := parse_duration(lease)) > 0:
-            return seconds
-    raise InputError(f"--lease {lease}: write a duration above 0, such as 90s, 30m or 2h")
 
 
 def _log_changes() -> None:

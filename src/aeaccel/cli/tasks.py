@@ -43,6 +43,7 @@ def init(
     """Make a working task to edit."""
     import yaml
 
+    from aeaccel.files import write_file
     from aeaccel.task.builtin import builtin_task
     from aeaccel.task.folder import STARTER, TASK_FILE
 
@@ -54,12 +55,8 @@ def init(
         files = {**seed.files, TASK_FILE: yaml.safe_dump(spec, sort_keys=False)}
     if taken := [name for name in files if (folder / name).exists()]:
         raise InputError(f"{folder / taken[0]} exists already. Choose another folder.")
-    try:
-        for name, text in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}") from None
+    for name, text in files.items():
+        write_file(folder / name, text)
     if as_json:
         print_json({"folder": str(folder), "files": list(files)})
     else:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from aeaccel.locks import is_held
 from aeaccel.report import EXHIBIT, accounts, lineage, search, verdict
 from aeaccel.report.diffs import unified
 from aeaccel.report.exhibit import AnyPicture, Exhibit, Listing, Text
@@ -47,7 +48,7 @@ def read_contents(folder: Path) -> Contents:
         return Contents(folder.resolve().name, exhibit.meaning, said, (), [section])
     with Store.open(folder) as store:
         store.db.execute("BEGIN")  # One snapshot, though the run goes on.
-        return _of_a_run(store, summarise(store, database.is_running(folder)))
+        return _of_a_run(store, summarise(store, is_held(folder)))
 
 
 def _of_a_pack(folder: Path) -> Exhibit | None:

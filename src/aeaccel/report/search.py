@@ -10,6 +10,7 @@ from typing import Any
 from aeaccel.report.exhibit import AnyPicture, Chart, Heatmap, Listing, Row, Series
 from aeaccel.report.history import History, Result, thinned
 from aeaccel.report.wording import figure
+from aeaccel.task.evaluation import bounded
 
 MAX_POINTS = 3000
 MAX_FRONTS = 5
@@ -158,7 +159,8 @@ def _rising(points: Sequence[Point]) -> list[Point]:
 
 
 def _series(name: str, points: Sequence[Point], style: Any) -> Series:
-    xs, ys = [float(f"{x:.7g}") for x, _, _ in points], [float(f"{y:.10g}") for _, y, _ in points]
+    xs = [bounded(float(f"{x:.7g}")) for x, _, _ in points]
+    ys = [bounded(float(f"{y:.10g}")) for _, y, _ in points]
     return Series(name, xs, ys, [f"#{result.id}" for _, _, result in points], style)
 
 
@@ -177,7 +179,7 @@ def _view(points: Sequence[Point]) -> tuple[float, float] | None:
     if not scores[0] < bottom < top:
         return None
     margin = (top - bottom) / 20
-    return scores[bisect.bisect_left(scores, bottom)] - margin, top + margin
+    return bounded(scores[bisect.bisect_left(scores, bottom)] - margin), bounded(top + margin)
 
 
 def _omissions(count: int, limit: int, view: tuple[float, float] | None) -> str:

@@ -13,6 +13,7 @@ from pathlib import Path
 import uvicorn
 
 from aeaccel.errors import InputError
+from aeaccel.locks import hold_folder
 from aeaccel.server import access
 from aeaccel.server.access import Address
 from aeaccel.server.catalog import Catalog
@@ -49,8 +50,8 @@ def serve(
         address = replace(address, port=listener.getsockname()[1])
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not stack.enter_context(database.exclusive(folder)):
-                raise InputError(f"{folder}: another process is using this folder. Choose another --out.")
+            refusal = f"{folder}: another process is using this folder. Choose another --out."
+            stack.enter_context(hold_folder(folder, refusal))
             token = access.settle_token(folder, token_file)
             credentials, trusted = access.write_credentials(folder, token), None
             if address.tls and not address.certificate:

@@ -32,6 +32,7 @@ def write_best(store: Store, record: Record | None, ships: str | None) -> None:
         if record:
             fresh.rename(best)
     except OSError as error:
+        shutil.rmtree(fresh, ignore_errors=True)
         raise RunError(f"{best}: {error.strerror}. The run is kept; fix this and resume.") from None
 
 

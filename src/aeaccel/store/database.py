@@ -2,25 +2,18 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from importlib import resources
 from pathlib import Path
 
 from aeaccel.errors import InputError, RunError
+from aeaccel.locks import hold_folder
 
 FILE = "run.db"
 VERSION = 1
-
-
-def is_running(folder: Path) -> bool:
-    """Whether a process holds the run. The kernel drops the lock however that process ends."""
-    with _descriptor(folder) as descriptor:
-        return not _try_lock(descriptor, fcntl.LOCK_SH)
 
 
 @contextmanager
@@ -30,16 +23,24 @@ def connect(folder: Path, *, write: bool = False, create: bool = False) -> Itera
     if not create and not path.is_file():
         raise InputError(f"{folder}: not a run; it has no {FILE}")
     with ExitStack() as stack:
-        if create:
-            _make_folder(folder)
-        if write and not stack.enter_context(exclusive(folder)):
-            raise InputError(f"{folder}: another process is running this run. See `aeaccel status {folder}`.")
+        if write:
+            refusal = f"{folder}: another process is running this run. See `aeaccel status {folder}`."
+            stack.enter_context(hold_folder(folder, refusal))
+        if create and (folder / "best").exists() and not path.exists():
+            raise InputError(
+                f"{folder} already holds best/, which the run would replace. Choose another --out."
+            )
         try:
             db = stack.enter_context(closing(_open(path, write)))
             _prepare(db, folder, create)
             yield db
         except sqlite3.OperationalError as error:
-            raise RunError(f"{path}: {error}. All that was finished is kept; fix this and resume.") from None
+            # Even a reader writes an index beside the file, and SQLite has no name for its lack of room.
+            hint = " (the disk may be full)" if "I/O error" in str(error) else ""
+            then = "resume" if write else "try again"
+            raise RunError(
+                f"{path}: {error}{hint}. All that was finished is kept; fix this and {then}."
+            ) from None
         except sqlite3.DatabaseError as error:
             raise InputError(f"{path}: {error}") from None
 
@@ -67,45 +68,3 @@ def _prepare(db: sqlite3.Connection, folder: Path, create: bool) -> None:
         raise InputError(f"{folder}: this run never began. Start it again with `aeaccel run`.")
     elif version > VERSION:
         raise InputError(f"{folder}: a newer aeaccel wrote this run (format {version}). Upgrade to open it.")
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot make the run's folder: {error.strerror}") from None
-    if (folder / "best").exists() and not (folder / FILE).exists():
-        raise InputError(f"{folder} already holds best/, which the run would replace. Choose another --out.")
-
-
-@contextmanager
-def exclusive(folder: Path) -> Iterator[bool]:
-    """Hold the folder, or give False if another process does."""
-    with _descriptor(folder) as descriptor:
-        yield _lock(descriptor)
-
-
-def _lock(descriptor: int) -> bool:
-    # `is_running` takes the lock for an instant, so one refusal proves nothing.
-    for _ in range(10):
-        if _try_lock(descriptor, fcntl.LOCK_EX):
-            return True
-        time.sleep(0.02)
-    return False
-
-
-def _try_lock(descriptor: int, kind: int) -> bool:
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
-@contextmanager
-def _descriptor(folder: Path) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)

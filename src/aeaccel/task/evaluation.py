@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -50,3 +51,8 @@ class Evaluation:
     def score(self) -> float | None:
         """The main metric, or None for a failure."""
         return self.stages[-1] if self.ok and self.stages else None
+
+
+def bounded(value: float) -> float:
+    """The nearest finite number. Scores are finite, but a difference or a sum of them may overflow."""
+    return max(-sys.float_info.max, min(value, sys.float_info.max))
