@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+GENERIC_LIBRARY = Path(__file__).with_name("generic.lib")
+"""A Liberty file of a few cells, which describes no real process."""
 _FOLDER = Path(__file__).with_name("designs")
 
 

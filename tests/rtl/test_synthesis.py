@@ -1,9 +1,11 @@
+import json
 import math
 import pickle
 import re
 import shutil
 import subprocess
 import sys
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,12 +13,12 @@ import pytest
 from tests.rtl.designs import design
 
 from aeaccel import CandidateError, InputError
+from aeaccel_hardware import GENERIC_LIBRARY
 from aeaccel_rtl.confined import open_tools
 from aeaccel_rtl.datasets import IHP_FILE, IHP_SG13G2
 from aeaccel_rtl.elaborate import elaborate
 from aeaccel_rtl.intent import Intent
 from aeaccel_rtl.synthesis import Flow, Goal, Recipe, read_library, recipes, retime, sweep, tool_folders
-from aeaccel_rtl.synthesis.library import GENERIC
 
 OSU = Path("/usr/share/qflow/tech/osu018/osu018_stdcells.lib")
 MAC = """module mac(input signed [3:0] a, b, input signed [9:0] c, output signed [9:0] y);
@@ -214,6 +216,36 @@ def test_a_sweep_is_sorted_repeatable_and_no_worse_than_stock_yosys(tools, tmp_p
     assert found[0].area <= yosys(tmp_path, files, stock)[0]
 
 
+def test_a_baseline_maps_only_what_no_earlier_one_of_the_same_job_has(tools, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(sweep, "SCRIPTS", ["area", "delay"])
+    circuit, mapped, run = elaborate(tools, design(XOR)), [], sweep.confined
+
+    def counting(tools, function, job, work, *rest):
+        mapped.extend(work)
+        return run(tools, function, job, work, *rest)
+
+    def baseline(flow, circuit=circuit):
+        mapped.clear()
+        return flow.baseline(tools, circuit, 1), bool(mapped)
+
+    monkeypatch.setattr(sweep, "confined", counting)
+    fresh = make_flow().sweep(tools, circuit)
+    assert baseline(make_flow()) == (fresh, True)
+    assert baseline(make_flow()) == (fresh, False)
+    (kept,) = tmp_path.glob("aeaccel/recipes/*")
+    results = json.loads(zlib.decompress(kept.read_bytes())) | {fresh[0].recipe.name: {"error": "disk full"}}
+    for damaged in (zlib.compress(json.dumps(results).encode()), kept.read_bytes()[:50]):
+        kept.write_bytes(damaged)
+        assert baseline(make_flow()) == (fresh, True)
+    (tmp_path / "leaky.lib").write_text(GENERIC_LIBRARY.read_text().replace('"1nW"', '"1uW"'))
+    assert baseline(make_flow(tmp_path / "leaky.lib"))[0][0].power > fresh[0].power
+    assert baseline(make_flow(load=1))[0][0].delay > fresh[0].delay
+    assert baseline(make_flow(), elaborate(tools, design(XOR.replace("^", "&"))))[0][0].area < fresh[0].area
+    monkeypatch.setenv("XDG_CACHE_HOME", str(kept))  # No folder can be made there.
+    assert baseline(make_flow()) == (fresh, True)
+
+
 def test_a_sweep_leaves_out_recipes_that_cannot_differ(tools):
     circuit = elaborate(
         tools, design("module m(input [3:0] a, b, output [3:0] y); assign y = a & ~b; endmodule")
@@ -270,7 +302,9 @@ def test_every_script_maps_on_every_library(tools, liberty):
 def test_recipes_that_fail_are_skipped(tools, tmp_path):
     """ABC's `map` aborts on cells that take no time."""
     text = re.sub(
-        r"(cell_\w+ \(delay\) \{ values) [^;]*", r'\1 ("0,0,0", "0,0,0", "0,0,0")', GENERIC.read_text()
+        r"(cell_\w+ \(delay\) \{ values) [^;]*",
+        r'\1 ("0,0,0", "0,0,0", "0,0,0")',
+        GENERIC_LIBRARY.read_text(),
     )
     (tmp_path / "instant.lib").write_text(text)
     found = make_flow(tmp_path / "instant.lib").sweep(tools, elaborate(tools, design(XOR)))

@@ -7,13 +7,13 @@ import pytest
 from tests.rtl.designs import design
 
 from aeaccel import InputError
+from aeaccel_hardware import GENERIC_LIBRARY
 from aeaccel_rtl.elaborate import elaborate
 from aeaccel_rtl.intent import Intent
 from aeaccel_rtl.synthesis import Flow, Goal, Recipe, liberty, read_library
 from aeaccel_rtl.synthesis.functions import parse_function
-from aeaccel_rtl.synthesis.library import GENERIC
 
-TEXT = GENERIC.read_text()
+TEXT = GENERIC_LIBRARY.read_text()
 COUNTER = """module counter(input clk, input [3:0] step, output reg [5:0] total);
     always @(posedge clk) total <= total + step;
 endmodule"""
@@ -68,6 +68,10 @@ def test_a_library_saved_another_way_gives_the_same_figures(tools, tmp_path, cle
     found = measure(tools, library)
     assert not library.generic
     assert (found.area, found.delay, found.power) == pytest.approx((clean.area, clean.delay, clean.power))
+
+
+def test_a_copy_of_the_generic_library_is_still_called_generic(tmp_path):
+    assert read(tmp_path, TEXT).generic
 
 
 def test_a_cell_marked_dont_use_is_not_used(tools, tmp_path, clean):

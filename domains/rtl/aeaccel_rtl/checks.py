@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from aeaccel import RunError
+from aeaccel import write_file
 from aeaccel_rtl.admit import Original
 from aeaccel_rtl.confined import as_input_error, open_tools
 from aeaccel_rtl.datasets import IHP_FILE, IHP_SG13G2
@@ -80,9 +80,5 @@ def figures_json(figures: Figures) -> dict[str, Any]:
 
 
 def save(folder: Path, files: Mapping[str, str | bytes]) -> None:
-    try:
-        for name, content in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    except OSError as error:
-        raise RunError(f"{error.filename or folder}: {error.strerror}") from None
+    for name, content in files.items():
+        write_file(folder / name, content)

@@ -77,7 +77,8 @@ def optimize(
 ) -> "aeaccel.Task":
     """Evolve a proved rewrite that beats the best Yosys recipe on the original."""
     options = dict(locals())
-    return aeaccel.builtin_task("rtl", proof_seconds=_seconds(options.pop("proof_time")), **options)
+    seconds = aeaccel.option_seconds("--proof-time", options.pop("proof_time"))
+    return aeaccel.builtin_task("rtl", proof_seconds=seconds, **options)
 
 
 @app.command()
@@ -118,8 +119,9 @@ def equiv(
     first = read_design([*(shared or ()), *(with_a or ()), a], top, *options)
     second = read_design([*(shared or ()), *(with_b or ()), b], top_b or top, *options)
     intent = Intent(tuple(assume or ()), clock, reset, reset_cycles, start)
+    seconds = aeaccel.option_seconds("--max-time", max_time)
     try:
-        found = checks.equiv(first, second, intent, _seconds(max_time), unsafe_no_sandbox)
+        found = checks.equiv(first, second, intent, seconds, unsafe_no_sandbox)
         if not out and found.verdict.status == "refuted":
             out = Path("runs", f"equiv-{first.top}-{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 10**6}")
         if out:
@@ -185,10 +187,3 @@ def measure(
     if best.black_boxes:
         aeaccel.say(f"Black boxes: {', '.join(best.black_boxes)}")
     aeaccel.say(f"Critical path: {best.path}")
-
-
-def _seconds(text: str) -> float:
-    try:
-        return aeaccel.parse_duration(text)
-    except ValueError as error:
-        raise aeaccel.InputError(str(error)) from None

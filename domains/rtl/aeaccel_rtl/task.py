@@ -70,7 +70,7 @@ def rtl(
         layout, prover = read_layout(tools, circuit), Prover(tools, circuit, intent)
         cosimulation = Cosimulation(simulators, circuit, intent, flow.library.models)
         logging.getLogger("aeaccel").warning("Finding the best Yosys recipe for %s.", design.top)
-        baseline = flow.sweep(tools, circuit, cores())
+        baseline = flow.baseline(tools, circuit, cores())
         as_gates = simulates_as_gates(tools, cosimulation, circuit, baseline[0])
         signoff = Signoff(
             flow, cosimulation, cosimulation.usable(tools), as_gates, benches, synthesis, constraints

@@ -11,6 +11,7 @@ from aeaccel_rtl.intent import Intent
 from aeaccel_rtl.netlist import LOGIC
 from aeaccel_rtl.synthesis.conditions import choose_conditions
 from aeaccel_rtl.synthesis.figures import Figures, Goal
+from aeaccel_rtl.synthesis.kept import kept_results
 from aeaccel_rtl.synthesis.library import Library
 from aeaccel_rtl.synthesis.mapping import Job, measure_one
 from aeaccel_rtl.synthesis.path import read_signatures
@@ -60,7 +61,13 @@ class Flow:
     ) -> Sweep:
         """Figures by recipe, the best first. `thorough` tries every recipe that differs, however many;
         `by_axes` is the quick way that large designs always take."""
-        return Sweeper(tools, self._job(circuit), self.goal, jobs).run(circuit.netlist, thorough, by_axes)
+        return Sweeper(tools, self._job(circuit), self.goal, jobs, {}).run(circuit.netlist, thorough, by_axes)
+
+    def baseline(self, tools: Tools, circuit: Circuit, jobs: int) -> Sweep:
+        """The same as `sweep`, but it maps only what no earlier baseline of this circuit has."""
+        job = self._job(circuit)
+        with kept_results(job) as known:
+            return Sweeper(tools, job, self.goal, jobs, known).run(circuit.netlist, False, False)
 
     def script(self, design: Design, recipe: Recipe, order: int = 0) -> dict[str, str]:
         """Files, by name, with which plain Yosys repeats a measurement."""

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
+import filecmp
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from importlib.resources import files
 from pathlib import Path
 
 from aeaccel import InputError
+from aeaccel_hardware import GENERIC_LIBRARY
 from aeaccel_rtl.synthesis.cells import StandardCell, read_cell
 from aeaccel_rtl.synthesis.liberty import Group, read_liberty
 from aeaccel_rtl.synthesis.models import model
 from aeaccel_rtl.synthesis.tables import Scales
-
-GENERIC = Path(str(files("aeaccel_hardware") / "generic.lib"))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Library:
     name: str
     generic: bool
-    """Whether it is the built-in library, which describes no real process."""
+    """Whether it is the built-in library or a copy of it, which describes no real process."""
     file_name: str
     cells: Mapping[str, StandardCell]
     """Those that designs are mapped to."""
@@ -56,7 +55,7 @@ class Library:
 
 def read_library(path: Path | None) -> Library:
     """Read a Liberty file, plain or gzipped. None gives the generic library."""
-    group = read_liberty(path or GENERIC)
+    group = read_liberty(path or GENERIC_LIBRARY)
     try:
         library = _library(group, path)
     except ValueError as error:
@@ -85,8 +84,8 @@ def _library(group: Group, path: Path | None) -> Library:
     header = list(replace(group, attributes=attributes).lines(without=("cell", "power_lut_template")))
     return Library(
         name=group.name,
-        generic=path is None,
-        file_name=(path or GENERIC).name,
+        generic=path is None or filecmp.cmp(path, GENERIC_LIBRARY, shallow=False),
+        file_name=(path or GENERIC_LIBRARY).name,
         cells=cells,
         areas={name: float(cell.get("area", "0")) for name, cell in groups.items()},
         left_out=tuple(n for n, cell in groups.items() if n not in cells and cell.get("dont_use") != "true"),

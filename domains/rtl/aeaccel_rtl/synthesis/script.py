@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from string import Template
 
+from aeaccel_hardware import GENERIC_LIBRARY
 from aeaccel_rtl.design import Design
 from aeaccel_rtl.elaborate import read_commands
 from aeaccel_rtl.synthesis.conditions import Conditions
-from aeaccel_rtl.synthesis.library import GENERIC, Library
+from aeaccel_rtl.synthesis.library import Library
 from aeaccel_rtl.synthesis.recipes import (
     ADDERS,
     CONSTRAINTS_FILE,
@@ -40,5 +41,5 @@ def script_files(
     if ADDERS[recipe.adder] == RIPPLE_FILE:
         files[RIPPLE_FILE] = RIPPLE
     if library.generic:
-        files[library.file_name] = GENERIC.read_text()
+        files[library.file_name] = GENERIC_LIBRARY.read_text()
     return files

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from aeaccel_rtl.confined import Tools, confined, rejected
 from aeaccel_rtl.netlist import Netlist
 from aeaccel_rtl.synthesis.figures import OBJECTIVES, Figures, Goal
-from aeaccel_rtl.synthesis.mapping import Job, measure_many, survey
+from aeaccel_rtl.synthesis.mapping import Job, Result, measure_many, survey
 from aeaccel_rtl.synthesis.recipes import (
     ADDERS,
     BRENT_KUNG,
@@ -51,8 +51,10 @@ class Sweep(list[Figures]):
 
 
 class Sweeper:
-    def __init__(self, tools: Tools, job: Job, goal: Goal, jobs: int) -> None:
-        self._tools, self._job, self._goal, self._jobs = tools, job, goal, jobs
+    def __init__(self, tools: Tools, job: Job, goal: Goal, jobs: int, known: dict[str, Result]) -> None:
+        """`known` holds earlier results on this job, and gains the new ones. A failure is tried again, since
+        it may have been the machine's fault, and a baseline without that recipe would flatter a rewrite."""
+        self._tools, self._job, self._goal, self._jobs, self._known = tools, job, goal, jobs, known
         self._found: list[Figures] = []
         self._tried: set[Recipe] = set()
         self._skipped: dict[str, str] = {}
@@ -111,9 +113,11 @@ class Sweeper:
     def _distinct(self, candidates: Iterable[Structure]) -> list[Structure]:
         """Those whose gates have not been seen before."""
         structures, new = list(candidates), []
-        results = confined(self._tools, survey, self._job, structures, self._jobs, _FRONT_SECONDS)
-        for structure, result in zip(structures, results, strict=True):
-            if "error" in result:
+        unknown = [structure for structure in structures if not self._knows("/".join(structure))]
+        results = confined(self._tools, survey, self._job, unknown, self._jobs, _FRONT_SECONDS)
+        self._known.update(zip(map("/".join, unknown), results, strict=True))
+        for structure in structures:
+            if "error" in (result := self._known["/".join(structure)]):
                 self._skipped["/".join(structure)] = result["error"]
             elif result["digest"] not in self._digests:
                 self._digests.add(result["digest"])
@@ -123,24 +127,29 @@ class Sweeper:
 
     def _measure(self, structures: Iterable[Structure], scripts: Iterable[str]) -> None:
         structures, scripts = list(structures), list(dict.fromkeys(scripts))
+        recipes = (Recipe(*structure, script) for structure in structures for script in scripts)
+        untried = [recipe for recipe in recipes if recipe not in self._tried]
         shares = -(-self._jobs // max(1, len(structures)))
         work: list[tuple[Structure, Sequence[str]]] = []
         for structure in structures:
-            new = [script for script in scripts if Recipe(*structure, script) not in self._tried]
+            new = [r.script for r in untried if r.structure == structure and not self._knows(r.name)]
             work += [(structure, new[start::shares]) for start in range(min(shares, len(new)))]
         seconds = 30 + max(self._gates.values(), default=0) // 200
         results = confined(self._tools, measure_many, self._job, work, self._jobs, seconds)
-        done = {
-            Recipe(*structure, script): result
+        self._known |= {
+            Recipe(*structure, script).name: result
             for (structure, new), row in zip(work, results, strict=True)
             for script, result in zip(new, row, strict=True)
         }
-        self._tried |= done.keys()
-        for recipe in (Recipe(*structure, script) for structure in structures for script in scripts):
-            if "error" in done.get(recipe, ()):
-                self._skipped[recipe.name] = done[recipe]["error"]
-            elif recipe in done:
-                self._found.append(Figures.of(done[recipe], recipe))
+        self._tried.update(untried)
+        for recipe in untried:
+            if "error" in (result := self._known[recipe.name]):
+                self._skipped[recipe.name] = result["error"]
+            else:
+                self._found.append(Figures.of(result, recipe))
+
+    def _knows(self, name: str) -> bool:
+        return name in self._known and "error" not in self._known[name]
 
 
 def _fronts(types: set[str]) -> list[str]:
