@@ -79,6 +79,8 @@ class Sample:
     failures: tuple[Record, ...] = ()
     """Recent failures of a model's proposals, newest first."""
     island: int = 0
+    setbacks: tuple[Record, ...] = ()
+    """A model's recent sound programs that did not beat their parents, newest first."""
 
 
 @dataclass(frozen=True)

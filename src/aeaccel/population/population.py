@@ -58,6 +58,7 @@ class Population:
         self.strategy: Strategy | None = None
         self._settings = settings
         self._failures: deque[Record] = deque(maxlen=RECENT)
+        self._setbacks: deque[Record] = deque(maxlen=RECENT)
         self._repairable: list[Record] = []
 
     def rank(self, record: Record) -> tuple[int, float, int, int]:
@@ -67,8 +68,8 @@ class Population:
         evaluation, evolving = record.evaluation, self._settings.strategy != "best_of_n"
         if not evolving and not self.strategy:
             self.strategy = BestOfN(record)
-        if evolving and not evaluation.ok and record.proposer == "model":
-            self._failures.appendleft(record)
+        if evolving and record.proposer == "model" and not record.gain:
+            (self._setbacks if evaluation.ok else self._failures).appendleft(record)
         if evaluation.outcome is Outcome.INCORRECT and (evaluation.passed or not record.parents):
             self._repairable.append(record)
             self._repairable.sort(key=lambda r: (r.evaluation.passed or 0, r.id), reverse=True)
@@ -89,7 +90,7 @@ class Population:
         failures = tuple(self._failures)
         if not self.strategy:
             return Sample(rng.choice(self._repairable), failures=failures)
-        sample = replace(self.strategy.sample(rng), failures=failures)
+        sample = replace(self.strategy.sample(rng), failures=failures, setbacks=tuple(self._setbacks))
         if (
             repair
             and self._repairable

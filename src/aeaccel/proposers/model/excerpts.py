@@ -84,7 +84,8 @@ def difference(parent: Program, other: Program, limit: int) -> str:
     text = "\n".join(parts)
     if len(text) > limit:
         # What the other program adds is news; what it drops is already in the prompt.
-        text = "\n".join(row for row in text.split("\n") if not row.startswith("-"))
+        kept = (row for row in text.split("\n") if not row.startswith("-"))
+        text = "\n".join(["[removed lines left out]", *kept])
     if len(text) > limit:
         text = text[: text.rfind("\n", 0, limit) + 1 or limit] + "[... more changes left out]"
     return text

@@ -26,6 +26,8 @@ INSIGHTS = 3_000
 INSPIRATIONS = 2_000
 """Characters for all of them together, or half the parent's size if that is more."""
 FAILURES = 3
+SETBACK = 400
+"""Characters of the insights on each."""
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
@@ -80,6 +82,7 @@ class Prompts:
             **self.current(parent),
             inspirations=_inspirations(sample, max(INSPIRATIONS, sum(sizes) // 2)),
             failures=failures(sample),
+            setbacks=_setbacks(sample),
             advice=advice,
             direction=rng.choice(self._directions),
             edits=edits,
@@ -107,6 +110,20 @@ def failures(sample: Sample) -> list[tuple[str, str]]:
         cause = excerpts.line(f"{record.evaluation.outcome}: {excerpts.clip(cause, 180)}", 240)
         shown.setdefault(cause, excerpts.line(record.description, 100) if record.program else "")
     return [(idea, cause) for cause, idea in shown.items()][:FAILURES]
+
+
+def _setbacks(sample: Sample) -> list[tuple[str, str]]:
+    """Each sound idea that did not help, and how it scored. Otherwise a model would never hear of it again."""
+    shown, depth = [], len(sample.parent.evaluation.stages)
+    for record in sample.setbacks:
+        result = record.evaluation
+        if record.id != sample.parent.id and result.score is not None:
+            early = " in an early check, too low to go on" if len(result.stages) < depth else ""
+            said = excerpts.line(excerpts.insights(result.insights, SETBACK), SETBACK)
+            shown.append(
+                (excerpts.line(record.description, 160), f"{result.score:.8g}{early}. {said}".strip())
+            )
+    return shown[:FAILURES]
 
 
 def _inspirations(sample: Sample, room: int) -> list[tuple[Record, str]]:
