@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -15,13 +14,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from aeaccel.errors import InputError
 from aeaccel.files import read_text
 from aeaccel.models.settings import ModelSettings, PromptSettings
-from aeaccel.units import parse_duration
+from aeaccel.units import parse_duration, split_names
 
 M = TypeVar("M", bound=BaseModel)
 
 Seconds = Annotated[float, BeforeValidator(parse_duration), Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Names = Annotated[list[str], BeforeValidator(lambda v: re.split(r"\s*,\s*", v) if isinstance(v, str) else v)]
+Names = Annotated[list[str], BeforeValidator(lambda v: split_names(v) if isinstance(v, str) else v)]
 
 
 def _cores() -> int:
@@ -130,11 +129,13 @@ class _Loader(yaml.SafeLoader):
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """Read a mapping. An error quotes nothing from the file, which may hold a key."""
+    text = read_text(path, 1)
     try:
-        values = yaml.load(read_text(path, 1), _Loader)
+        values = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None
+        hint = ". The file has no-break spaces; type plain ones." if "\xa0" in text else ""
+        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}{hint}") from None
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise InputError(f"{path}: not valid YAML: {error}") from None
     if not isinstance(values, dict | None):

@@ -97,3 +97,7 @@ def test_ordinary_words_numbers_and_paths_are_left_in_programs(monkeypatch):
     for name, value in values.items():
         monkeypatch.setenv(name, value)
     assert redact(str(values)) == str(values)
+
+
+def test_a_models_timeout_reads_like_any_duration():
+    assert ModelSettings(spec="command:true", timeout="10m").timeout == 600

@@ -24,6 +24,8 @@ def test_markers_are_found_in_any_comment_style(comment):
         (f"x\n{END}", "line 2: EVOLVE-BLOCK-END with no open block"),
         (f"x\n\n{START}y\n", "line 3: this block is never closed"),
         (f'{START}\n# note\n"""Words\nonly."""\n{END}', "no code to evolve"),
+        (f"{START}x\n{END}".replace("\n", "\r"), "lines end in CR alone"),
+        (f"{START}'\ud83d'\n{END}", "line 2: half a surrogate"),
         ("x = 1\n", "no code to evolve"),
     ],
 )
@@ -67,3 +69,19 @@ def test_new_block_texts_never_change_the_skeleton(texts):
     assert [block.text.rstrip("\n") for block in child.blocks] == [
         t.replace("\r\n", "\n").rstrip("\n") for t in texts
     ]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.lists(st.sampled_from([START, END, START[:-1], END[:-1], "x\n", "#", "\r\n", "\r", "é"])),
+    st.booleans(),
+)
+def test_any_text_is_refused_or_splits_into_pieces_that_make_it_up(parts, strict):
+    text = "".join(parts)
+    try:
+        program = Program.parse({"f.py": text}, strict=strict)
+    except InputError:
+        return
+    blocks = [block.text for block in program.blocks]
+    assert "".join(a + b for a, b in zip(program.skeleton, [*blocks, ""], strict=True)) == text
+    assert len(blocks) == max(1, text.count("BLOCK-START")) and "EVOLVE" not in "".join(blocks)

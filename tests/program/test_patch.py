@@ -53,6 +53,7 @@ def test_a_twin_outside_the_block_is_no_ambiguity():
         (edit("y = 2", "y = 2  "), "changes nothing"),
         (edit("", "y = 3"), "empty SEARCH"),
         (edit("y = 2", "y = 3") + "<<<<<<< SEARCH\nz\n=======\n", "does not end"),
+        ("Block 1\n```\ny = '\ud83d'\n```", "surrogate"),
         ("I would change nothing.", "neither"),
         ("```python\ny = 1\n", "never closed"),
         ("```python\ny = 1\n```", "Block N"),

@@ -122,3 +122,9 @@ def test_the_keywords_of_cases_are_the_folders_options(tmp_path):
     for options, message in (({"n": "many"}, "n: Input should be"), ({"scal": 1}, "did you mean scale")):
         with pytest.raises(InputError, match=message):
             aeaccel.load_task(folder, options=options)
+
+
+def test_a_no_break_space_pasted_from_a_web_page_is_named(tmp_path):
+    (task_folder(tmp_path) / "task.yaml").write_text("seed:\xa01\nworkers: 1\n", encoding="utf-8")
+    with pytest.raises(aeaccel.InputError, match="no-break spaces"):
+        aeaccel.load_task(tmp_path)

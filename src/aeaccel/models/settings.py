@@ -10,9 +10,19 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, SecretStr, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 
 from aeaccel.models import secrets
+from aeaccel.units import parse_duration
 
 _STRICT = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
 _FORMS = "gemini:NAME, openai:NAME, openai:NAME@URL, command:CMD or replay:DIR"
@@ -33,7 +43,7 @@ class ModelSettings(BaseModel):
     max_output_tokens: int | None = Field(None, ge=1)
     reasoning_effort: str | None = Field(None, coerce_numbers_to_str=True)
     extra_body: dict[str, JsonValue] = {}
-    timeout: float = Field(600.0, gt=0)
+    timeout: Annotated[float, BeforeValidator(parse_duration)] = Field(600.0, gt=0)
     retries: int = Field(6, ge=0, le=100)
     cwd: str | None = None
     """Where a command runs. It is filled in, so that a run resumes from any folder."""

@@ -15,6 +15,7 @@ from aeaccel.files import read_text
 START, END = "EVOLVE-BLOCK-START", "EVOLVE-BLOCK-END"
 MAX_FILES = 500
 MAX_FILE_MB = 8
+SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 _MARKER = re.compile(r"EVOLVE-BLOCK-(START|END)")
 _ALONE = re.compile(
@@ -128,12 +129,17 @@ def _find_blocks(path: str, text: str, strict: bool) -> Iterator[Block]:
     def fault(position: int, cause: str) -> InputError:
         return InputError(f"{path}, line {text.count(chr(10), 0, position) + 1}: {cause}")
 
+    if not text.isascii() and (half := SURROGATE.search(text)):
+        raise fault(half.start(), "half a surrogate pair, which UTF-8 cannot hold")
     opened: int | None = None
     for marker in _MARKER.finditer(text):
         begin = text.rfind("\n", 0, marker.start()) + 1
         end = text.find("\n", marker.end()) + 1 or len(text)
         if len(_MARKER.findall(text, begin, end)) > 1:
-            raise fault(begin, "two markers on one line")
+            bare = "\r" in text[begin:end].rstrip()
+            raise fault(
+                begin, "lines end in CR alone; save it with LF or CRLF" if bare else "two markers on one line"
+            )
         if strict and not _ALONE.fullmatch(text, begin, end):
             raise fault(begin, f"{marker[0]} must stand alone in a comment on its line")
         if marker[0] == START:

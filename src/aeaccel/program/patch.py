@@ -11,7 +11,7 @@ import textwrap
 from collections.abc import Callable, Iterator
 
 from aeaccel.errors import InputError
-from aeaccel.program.blocks import END, START, Program
+from aeaccel.program.blocks import END, START, SURROGATE, Program
 
 MAX_EDITS = 200
 
@@ -33,6 +33,8 @@ def apply_reply(parent: Program, reply: str) -> Program:
 
     A rewrite follows a line such as `Block 2`. Labels may be left out if every block is given, in order.
     """
+    if SURROGATE.search(reply):
+        raise PatchError("the reply holds half a surrogate pair, which UTF-8 cannot hold")
     lines = reply.replace("\r\n", "\n").split("\n")
     child = parent
     if edits := _parse_edits(lines):
