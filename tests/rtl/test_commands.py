@@ -71,6 +71,8 @@ def test_running_out_of_time_is_undecided(write):
         ),
         (ADD.replace("output", "inout"), [], "inout"),
         (ADD, ["--parameter", "W=200000"], "the limit is"),
+        ("", [], "b.v: found no Verilog module"),
+        ("// A remark\r" + ADD.replace("\n", "\r"), [], "bare CR"),
         (b"// caf\xe9\n", [], "line 1: not UTF-8"),
     ],
 )
@@ -103,6 +105,15 @@ def test_a_project_with_includes_packages_and_odd_names_reads_like_one_file(writ
 
     assert status("BITS=4", "ADDING") == "proved"
     assert status("BITS=4") == "refuted"
+
+
+def test_comments_and_strings_hide_neither_an_instance_nor_an_include(write):
+    write("x.vh", "")
+    top = (
+        'module top; localparam U = "a://top", G = "rtl/*.v"; m u();\n`include "x.vh"\nendmodule /* top */\n'
+    )
+    found = read_design([write("a.v", top + ADD + "/* " * 100_000)])
+    assert (found.top, set(found.files)) == ("top", {"a.v", "x.vh"})
 
 
 def test_an_include_by_absolute_path_is_refused(write, tmp_path):

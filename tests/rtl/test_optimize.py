@@ -52,7 +52,7 @@ def test_a_proved_rewrite_beats_the_best_recipe_on_every_reordering(run):
     assert len(findings["best"]["reordered"]) >= 5
     assert found["comparisons"]["seed"]["interval"][0] > 0
     assert "generic" in findings["text"]
-    measured = cli_json("rtl", "measure", "mac.v", cwd=folder)
+    measured = cli_json("rtl", "measure", "mac.v", "--recipe", findings["original"]["recipe"], cwd=folder)
     assert seed["scores"]["area"] == -measured["area"]
     assert (folder / "mac.v").read_text() == MAC
 

@@ -1,6 +1,8 @@
 import gzip
 import itertools
+import math
 import pickle
+import random
 import re
 
 import pytest
@@ -92,6 +94,10 @@ def test_a_cell_marked_dont_use_is_not_used(tools, tmp_path, clean):
         (TEXT.replace('"1ns"', '"1 fortnight"'), "not a known unit"),
         (TEXT.replace('"A^B"', '"A^(B"'), "cell XOR2_X1: a bracket"),
         (TEXT.replace('"0.001, 0.02, 0.1"', '"0.001, 0.1"'), "cell INV_X1: a cell_rise table has 9 values"),
+        (TEXT.replace('"A^B"', f'"{"(!" * 900}A"'), "cell XOR2_X1: a function is nested over"),
+        (re.sub(r"area : [\d.]+", "area : nan", TEXT), "cell INV_X1: area holds a number that is not finite"),
+        ("library (deep) {" + "pin (A) {" * 2000 + "}" * 2001, "nested over 32 deep"),
+        ("library (open) { other () {" + "/* " * 100_000, "ends early"),
         ("library (empty) { }", "needs a buffer"),
     ],
     ids=itertools.count(),
@@ -99,6 +105,25 @@ def test_a_cell_marked_dont_use_is_not_used(tools, tmp_path, clean):
 def test_a_bad_library_is_refused_with_its_cause(tmp_path, data, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, data)
+
+
+def test_a_library_without_areas_serves_only_objectives_that_need_none(tmp_path):
+    library = read(tmp_path, re.sub(r"area : [\d.]+;", "", TEXT))
+    assert Flow(library, Goal("delay"), Intent()).conditions.driver.area == 0
+    with pytest.raises(InputError, match="no area, which adp needs"):
+        Flow(library, Goal("adp"), Intent())
+
+
+def test_a_damaged_library_is_read_or_refused_and_nothing_else(tmp_path):
+    rng, words, refused = random.Random(0), re.findall(r"[\w.]+|\s+|.", TEXT), 0
+    for _ in range(100):
+        damaged, at = words[:], rng.randrange(len(words))
+        damaged[at] = rng.choice(["", "nan", "{", "}", '"', "/*", rng.choice(words), words[at] * 300])
+        try:
+            assert all(map(math.isfinite, read(tmp_path, "".join(damaged)).areas.values()))
+        except InputError:
+            refused += 1
+    assert 10 < refused < 90
 
 
 def test_a_missing_or_huge_library_is_refused(tmp_path, monkeypatch):

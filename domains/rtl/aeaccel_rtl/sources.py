@@ -18,7 +18,9 @@ MAX_LINES = 50_000
 """Of code. Gates can be counted only after elaboration, which takes minutes far past this."""
 
 _NAME = re.compile(r"[A-Za-z_][\w$]*", re.ASCII)
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_STRING = r'"(?:\\.|[^"\\\n])*+"?'
+_COMMENT = re.compile(rf"(\\\S+|{_STRING})|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+"""With escaped names and strings, in which `//` starts none."""
 _NAMED_FILE = re.compile(r'(?:`include|\$readmem[bh]\s*\()\s*"([^"\n]+)"')
 # slang would read these as a pattern.
 _UNSPEAKABLE = re.compile(r'["\\*?\x00-\x1f]|\.\.\.')
@@ -50,13 +52,13 @@ def read_design(
     waiting = sources[::-1]
     while waiting:
         if (path := waiting.pop()) not in texts:
-            texts[path] = read_text(path, MAX_MB)
+            texts[path] = _read(path)
             for folder, found in _named_files(path, texts[path], folders):
                 used.add(folder)
                 waiting.append(found)
         if len(texts) > MAX_FILES or sum(map(len, texts.values())) > MAX_MB << 20:
             raise InputError(f"the design passes the limit of {MAX_FILES} files or {MAX_MB} MB")
-    lines = sum(bool(line.strip()) for text in texts.values() for line in _COMMENT.sub("", text).split("\n"))
+    lines = sum(bool(line.strip()) for text in texts.values() for line in _uncommented(text).split("\n"))
     if lines > MAX_LINES:
         raise InputError(
             f"the design has {lines:,} lines of code, and the limit is {MAX_LINES:,}. "
@@ -72,7 +74,7 @@ def read_design(
     return Design(
         {relative(path): text for path, text in texts.items()},
         tuple(map(relative, sources)),
-        top or _only_top([texts[source] for source in sources]),
+        top or _only_top({source: texts[source] for source in sources}),
         _assignments("--define", defines, "1"),
         _assignments("--parameter", parameters, ""),
         tuple(relative(folder) for folder in folders if folder in used),
@@ -90,13 +92,29 @@ def _files_of(path: str | Path) -> Sequence[str | Path]:
     return built_in.files if built_in and not os.path.isfile(path) else [path]  # noqa: PTH113 - never raises
 
 
-def _only_top(texts: Sequence[str]) -> str:
-    code = _COMMENT.sub("", "\n".join(texts))
+def _read(path: Path) -> str:
+    text = read_text(path, MAX_MB)
+    if "\r" in text and "\n" not in text:
+        raise InputError(f"{path}: its lines end in a bare CR. Save it with LF or CRLF line ends.")
+    return text
+
+
+def _uncommented(text: str) -> str:
+    return _COMMENT.sub(lambda found: found[1] or " ", text)
+
+
+def _only_top(texts: Mapping[Path, str]) -> str:
+    code = re.sub(_STRING, "", "\n".join(map(_uncommented, texts.values())))
     mentions = Counter(_NAME.findall(re.sub(r"\bendmodule\s*:\s*\w+", "", code)))
     modules = re.findall(r"\bmodule\s+(?:automatic\s+|static\s+)?(\w+)", code)
     tops = modules if len(modules) == 1 else [name for name in modules if mentions[name] == 1]
+    if not modules:
+        raise InputError(
+            f"{', '.join(map(str, texts))}: found no Verilog module. Name the sources themselves, not a list "
+            "of them, and no VHDL. If a macro or an include makes the module, name it with --top."
+        )
     if len(tops) != 1:
-        raise InputError(f"name the top module with --top; the files have: {', '.join(modules) or 'none'}")
+        raise InputError(f"name the top module with --top; the files have: {', '.join(modules)}")
     return str(tops[0])
 
 
@@ -106,7 +124,7 @@ def _absolute(path: str | Path) -> Path:
 
 def _named_files(path: Path, text: str, folders: Sequence[Path]) -> Iterator[tuple[Path, Path]]:
     """Each with the folder it was found from. The parser reports a missing one, unless an `ifdef hides it."""
-    for name in _NAMED_FILE.findall(_COMMENT.sub("", text)):
+    for name in _NAMED_FILE.findall(_uncommented(text)):
         folder = next((f for f in (path.parent, *folders) if os.path.isfile(f / name)), None)  # noqa: PTH113
         if folder and Path(name).is_absolute():
             raise InputError(f"{path}: it includes {name} by an absolute path. Use a relative one, with -I.")

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from aeaccel_rtl.netlist import ONE, Bits
 from aeaccel_rtl.rewrite import arithmetic
-from aeaccel_rtl.rewrite.formula import Formula, Vector, substitute
+from aeaccel_rtl.rewrite.formula import Vector
 from aeaccel_rtl.rewrite.site import Genes, Objective, Patch
 from aeaccel_rtl.rewrite.survey import Survey
 from aeaccel_rtl.rewrite.writer import PREFIX, Writer, digest
@@ -48,9 +48,6 @@ class Frame:
 
     def bits(self, bits: Iterable[int]) -> Bits:
         return tuple(self.local[net] if net > ONE else max(net, 0) for net in bits)
-
-    def vector(self, value: Iterable[Formula]) -> Vector:
-        return tuple(substitute(bit, self.local.__getitem__) for bit in value)
 
     def word(self, word: Word) -> Word:
         return Word(self.bits(word.bits), word.signed)

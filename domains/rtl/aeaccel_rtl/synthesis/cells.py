@@ -85,7 +85,7 @@ def read_cell(cell: Group, library: Group, scales: Scales) -> StandardCell | Non
         return None
     taken = {name: _input(pin, library, scales) for name, pin in inputs.items()}
     leakage = _leakage(cell, library) * scales.leakage
-    return StandardCell(cell.name, float(cell.get("area", "0")), leakage, taken, made, state)
+    return StandardCell(cell.name, cell.number("area"), leakage, taken, made, state)
 
 
 def _is_special(cell: Group) -> bool:
@@ -105,8 +105,8 @@ def _state(group: Group) -> State:
 
 
 def _input(pin: Group, library: Group, scales: Scales) -> Input:
-    either = pin.get("capacitance", library.get("default_input_pin_cap", "0"))
-    rise, fall = (float(pin.get(f"{edge}_capacitance", either)) * scales.capacitance for edge in EDGES)
+    either = pin.number("capacitance", library.number("default_input_pin_cap"))
+    rise, fall = (pin.number(f"{edge}_capacitance", either) * scales.capacitance for edge in EDGES)
     setup = tuple(
         (edge, scales.table(table))
         for timing in pin.all("timing")
@@ -144,8 +144,8 @@ def _energy(groups: list[Group], scales: Scales) -> Table | None:
 
 
 def _leakage(cell: Group, library: Group) -> float:
-    if stated := cell.get("cell_leakage_power"):
-        return float(stated)
+    if cell.get("cell_leakage_power"):
+        return cell.number("cell_leakage_power")
     # Libraries with power pins list each state again for the ground pin, as zero.
-    states = [value for group in cell.all("leakage_power") if (value := float(group.get("value", "0")))]
-    return fmean(states) if states else float(library.get("default_cell_leakage_power", "0"))
+    states = [value for group in cell.all("leakage_power") if (value := group.number("value"))]
+    return fmean(states) if states else library.number("default_cell_leakage_power")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from aeaccel import InputError
 from aeaccel_rtl.confined import Tools, confined
 from aeaccel_rtl.design import Design
 from aeaccel_rtl.elaborate import Circuit
@@ -41,6 +42,8 @@ class Flow:
         load: float | None = None,
     ) -> None:
         """`driver` is the cell that drives each input, and `load` is on each output, in picofarads."""
+        if goal.objective in ("area", "adp") and not any(cell.area for cell in library.cells.values()):
+            raise InputError(f"the cells of {library.file_name} have no area, which {goal.objective} needs")
         self.library, self.goal, self.intent = library, goal, intent
         self.conditions = choose_conditions(library, driver, load)
         self._resets: dict[tuple[str, ...], Resets] = {}

@@ -12,6 +12,8 @@ Compiled = Callable[[Sequence[int], Sequence[int]], int]
 
 _OPERATORS = (("|", ("|", "+")), ("&", ("&", "*")), ("^", ("^",)))
 """The loosest first. In Liberty, unlike Verilog, XOR binds tighter than AND."""
+_MAX_DEPTH = 40
+"""Python compiles no more than 200 nested brackets."""
 
 
 @dataclass(frozen=True)
@@ -39,35 +41,38 @@ def parse_function(text: str) -> Function:
     tokens = ["", *reversed(re.findall(r"[\w\[\]]+|\S", text))]
     names: dict[str, int] = {}
 
-    def operation(level: int) -> str:
+    def operation(level: int, depth: int) -> str:
         if level == len(_OPERATORS):
-            return operand()
+            return operand(depth)
         symbol, spellings = _OPERATORS[level]
-        terms = [operation(level + 1)]
+        terms = [operation(level + 1, depth)]
         while tokens[-1] in spellings or (symbol == "&" and re.match(r"[\w(!]", tokens[-1])):
             if tokens[-1] in spellings:
                 tokens.pop()
-            terms.append(operation(level + 1))
+            terms.append(operation(level + 1, depth))
         return terms[0] if len(terms) == 1 else f"({f' {symbol} '.join(terms)})"
 
-    def operand() -> str:
+    def operand(depth: int) -> str:
+        if depth > _MAX_DEPTH:
+            raise ValueError(f"a function is nested over {_MAX_DEPTH} deep")
         token = tokens.pop()
         if token == "!":
-            return f"(~{operand()})"
+            return f"(~{operand(depth + 1)})"
         if token == "(":
-            result = operation(0)
+            result = operation(0, depth + 1)
             if tokens.pop() != ")":
                 raise ValueError(f"a bracket is not closed in {text!r}")
         elif re.match(r"\w", token):
             result = f"{{{names.setdefault(token, len(names))}}}"
         else:
             raise ValueError(f"an operand is missing in {text!r}")
+        inverted = False
         while tokens[-1] == "'":
             tokens.pop()
-            result = f"(~{result})"
-        return result
+            inverted = not inverted
+        return f"(~{result})" if inverted else result
 
-    template = operation(0)
+    template = operation(0, 0)
     if tokens[-1]:
         raise ValueError(f"{tokens[-1]!r} is out of place in {text!r}")
     return Function(tuple(names), template)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import math
 import re
 import zlib
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from aeaccel import InputError
 
 MAX_MEGABYTES = 1024
 """Of a library, once unpacked."""
+_MAX_DEPTH = 32
 
 _KEPT = """library cell pin ff latch ff_bank latch_bank statetable bus bundle timing internal_power
     leakage_power lu_table_template power_lut_template operating_conditions wire_load power rise_power
@@ -21,7 +23,7 @@ _GROUPS = frozenset(_KEPT.split())
 """Other groups, such as the current-source models that fill most of a large file, are passed over."""
 
 _STRING = r'"[^"]*+"'
-_COMMENT = r"/\*.*?\*/|//[^\n]*+"
+_COMMENT = r"/\*.*?(?:\*/|\Z)|//[^\n]*+"
 _GAP = rf"(?:[\s\\;]++|{_COMMENT})*+"
 _STATEMENT = re.compile(
     rf"""{_GAP}(?:(?P<end>\}})|(?P<name>[\w.]++){_GAP}(?:
@@ -30,7 +32,7 @@ _STATEMENT = re.compile(
     re.DOTALL | re.VERBOSE,
 )
 _BRACE = re.compile(rf'(?:[^"{{}}/]++|{_STRING}|{_COMMENT}|/)*+([{{}}])', re.DOTALL)
-_NOISE = re.compile(r"\\\s*|/\*.*?\*/", re.DOTALL)
+_NOISE = re.compile(r"\\\s*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 
 
 @dataclass
@@ -49,7 +51,17 @@ class Group:
         return (text[1:] if text[0] == ":" else text[1:-1]).replace('"', "").strip()
 
     def numbers(self, attribute: str) -> tuple[float, ...]:
-        return tuple(map(float, self.get(attribute).replace(",", " ").split()))
+        """Raises `ValueError`."""
+        values = tuple(map(float, self.get(attribute).replace(",", " ").split()))
+        if not math.isfinite(sum(values)):
+            raise ValueError(f"{attribute} holds a number that is not finite")
+        return values
+
+    def number(self, attribute: str, default: float = 0.0) -> float:
+        value, *more = self.numbers(attribute) or (default,)
+        if more:
+            raise ValueError(f"{attribute} must be one number, not {self.get(attribute)[:40]!r}")
+        return value
 
     def all(self, *kinds: str) -> list[Group]:
         return [group for group in self.groups if group.kind in kinds]
@@ -95,6 +107,8 @@ def _parse(text: str, path: Path) -> Group:
             stack[-1].attributes[name] = f": {_NOISE.sub('', value).strip()}"
         elif not opens:
             stack[-1].attributes[name] = f"({_NOISE.sub('', arguments)})"
+        elif len(stack) > _MAX_DEPTH:
+            raise InputError(f"{path}: its groups are nested over {_MAX_DEPTH} deep. Is a }} missing?")
         elif name in _GROUPS:
             stack.append(Group(name, arguments.replace('"', "").strip()))
             stack[-2].groups.append(stack[-1])

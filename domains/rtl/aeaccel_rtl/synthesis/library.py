@@ -87,9 +87,9 @@ def _library(group: Group, path: Path | None) -> Library:
         generic=path is None or filecmp.cmp(path, GENERIC_LIBRARY, shallow=False),
         file_name=(path or GENERIC_LIBRARY).name,
         cells=cells,
-        areas={name: float(cell.get("area", "0")) for name, cell in groups.items()},
+        areas={name: cell.number("area") for name, cell in groups.items()},
         left_out=tuple(n for n, cell in groups.items() if n not in cells and cell.get("dont_use") != "true"),
-        voltage=float(group.get("nom_voltage", "1")) * scales.voltage,
+        voltage=group.number("nom_voltage", 1) * scales.voltage,
         header="\n".join(header[:-1]),
         texts={name: "\n".join(groups[name].lines(("internal_power", "leakage_power"))) for name in cells},
     )
