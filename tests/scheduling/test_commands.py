@@ -9,7 +9,8 @@ from tests.scheduling.support import filling, placements, policy, program
 
 import aeaccel
 from aeaccel_scheduling.baselines import POLICIES
-from aeaccel_scheduling.task import scheduling
+from aeaccel_scheduling.simulation import report
+from aeaccel_scheduling.task import prepare, scheduling
 
 
 def sched(*words):
@@ -19,10 +20,7 @@ def sched(*words):
 
 def test_a_file_in_the_sandbox_scores_as_the_baseline_of_that_name(tmp_path):
     (tmp_path / "mine.py").write_text((POLICIES / "gpu/best_fit.py").read_text())
-    named, filed = (
-        json.loads(sched("simulate", "--policy", name, "--seed", 3, "--seed", 4, "--json").stdout)
-        for name in ("BestFit", tmp_path / "mine.py")
-    )
+    named, filed = (report(prepare(), name, [3, 4]) for name in ("BestFit", str(tmp_path / "mine.py")))
     assert named["by_seed"] == filed["by_seed"]
     assert filed["gpu_allocation_percent"] == pytest.approx(sum(named["by_seed"]) / 2)
 
@@ -35,20 +33,19 @@ def test_a_failing_file_is_named_with_its_cause(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"),
+    ("options", "cause"),
     [
-        (["--policy", "worst-fit"], "one of the policies alphaevolve, balanced_allocation"),
-        (["--nodes", "nodes.csv"], "both a node list and a pod list"),
-        (["--trace", "default", "--nodes", "nodes.csv"], "not both"),
-        (["--trace", "defualt"], "choose from alibaba, azure"),
-        (["--metric", "cost"], "choose from allocation, machines"),
-        (["--load", "130"], "1.3 means 130%"),
+        ({}, "one of the policies alphaevolve, balanced_allocation"),
+        ({"nodes": "nodes.csv"}, "both a node list and a pod list"),
+        ({"trace": "default", "nodes": "nodes.csv"}, "not both"),
+        ({"trace": "defualt"}, "choose from alibaba, azure"),
+        ({"metric": "cost"}, "choose from allocation, machines"),
+        ({"load": 130}, "1.3 means 130%"),
     ],
 )
-def test_bad_options_exit_2(words, cause):
-    result = sched("simulate", *words)
-    assert result.returncode == 2
-    assert cause in result.stderr
+def test_bad_options_name_their_cause(options, cause):
+    with pytest.raises(aeaccel.InputError, match=cause):
+        report(prepare(**options), "worst-fit")
 
 
 def test_an_endless_policy_times_out():

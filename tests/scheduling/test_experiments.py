@@ -11,7 +11,7 @@ from aeaccel import InputError
 from aeaccel_scheduling import baselines, evaluator, practice, synthetic
 from aeaccel_scheduling.allocation import Allocation, allocation_at
 from aeaccel_scheduling.machines import Machines
-from aeaccel_scheduling.sources import Source
+from aeaccel_scheduling.sources import Setup, Source
 from aeaccel_scheduling.task import prepare, scheduling
 from aeaccel_scheduling.trace import GPU, Resource, Trace
 
@@ -117,6 +117,29 @@ def test_held_out_pods_are_the_latest_and_never_practised_on():
     assert len(later.pods) == 90
     for seed in range(6):
         assert practice.practice_part(source.seen(seed), seed).times[:, 0].max() <= later.times[:, 0].min()
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 6])
+def test_each_trace_practises_on_a_remixed_fleet_one_time_in_three(count):
+    trace, seeds = with_times(vector_trace(1, 2), 1), range(1_000_000, 1_000_000 + 6 * count)
+    cases = Setup([Source.of(trace)] * count, "machines", 1.3).practice(seeds)
+    remixed = [case.trace.nodes is not trace.nodes for case in cases]
+    assert [sum(remixed[first::count]) for first in range(count)] == [2] * count
+    assert count % 3 == 0 or remixed == [seed % 3 == 0 for seed in seeds]
+
+
+def test_the_prompt_tells_of_the_train_pods_alone_and_of_the_lines_left(tmp_path):
+    nodes, pods = tmp_path / "n.csv", tmp_path / "p.csv"
+    nodes.write_text("cpu,memory_gib,gpu,model,count\n64,256,8,A10,3\n32,128,2,T4,1\n")
+    rows = ["4,16,0.5,"] * 6 + ["8,32,1,T4"] * 2 + ["7,77,2,"] * 8
+    pods.write_text("cpu,memory_gib,gpu,gpu_spec\n" + "\n".join(rows))
+    task = scheduling(nodes, pods, hold_out=0.5)
+    assert "75.0% (64, 256, 8) of model 0; 25.0% (32, 128, 2) of model 1." in task.description
+    assert "75.0% (4, 16, 0.5); 25.0% (8, 32, 1)." in task.description
+    assert "75.0% any; 25.0% (1)." in task.description
+    assert "77" not in task.description
+    (block,), source = task.program.blocks, task.program.files["policy.py"]
+    assert f"leaves {60 - source.replace(block.text, '').count(chr(10))} for" in task.description
 
 
 def test_a_window_of_a_long_trace_keeps_the_pods_that_are_still_running(monkeypatch):

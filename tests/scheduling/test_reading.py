@@ -90,6 +90,7 @@ def test_times_may_be_durations_or_dates(tmp_path, times):
         (MACHINES.replace("1.5", "N/A"), JOBS, "line 2: disk_tb is 'N/A'"),
         (MACHINES, JOBS.replace(",end", ",until"), "no column named end or duration. Rename until"),
         (MACHINES, JOBS.replace("-5,20", "-5,2026-01-01"), "both be numbers, or both dates"),
+        (MACHINES, JOBS.replace("-5,20", "01/03/2026,20"), "line 2: start is .* ISO dates such as"),
         ("cpu,cpu%\n1,1\n", "cpu,cpu%\n1,1\n", "would share a name"),
         ("a,b\n1,2\n", JOBS, "--resources"),
     ],

@@ -29,8 +29,17 @@ def _folder(name: str) -> dict[str, Program]:
     return {path.stem: read_policy(path) for path in sorted((POLICIES / name).glob("*.py"))}
 
 
+def _marked(name: str, baseline: Program) -> Program:
+    top, start, function = baseline.files["policy.py"].partition("def score")
+    settings = "".join(f"\n{line}\n" for line in top.splitlines() if line.partition(" =")[0].isidentifier())
+    block = f"\n\n# EVOLVE-BLOCK-START\n{start}{function}\n\n# EVOLVE-BLOCK-END\n"
+    return Program.parse({"policy.py": HEADER.format(name=name) + settings + block})
+
+
 _GENERAL, _GPU, _ONE_RESOURCE = map(_folder, (".", "gpu", "one_resource"))
-ALL = [*_GENERAL.values(), *_GPU.values(), *_ONE_RESOURCE.values()]
+_NAMED = [*_GENERAL.items(), *_GPU.items(), *_ONE_RESOURCE.items()]
+OURS = [program for name, baseline in _NAMED for program in (baseline, _marked(name, baseline))]
+"""Each baseline, also as a seed program."""
 FGD = _GPU["fgd"]
 
 
@@ -63,7 +72,4 @@ def as_seed(name: str, resources: Resources) -> Program:
         if Path(name).is_file():
             return read_policy(Path(name))
         raise InputError(f"{name}: neither a file nor one of the policies {', '.join(known)}")
-    top, start, function = known[found].files["policy.py"].partition("def score")
-    settings = "".join(f"\n{line}\n" for line in top.splitlines() if line.partition(" =")[0].isidentifier())
-    block = f"\n\n# EVOLVE-BLOCK-START\n{start}{function}\n\n# EVOLVE-BLOCK-END\n"
-    return Program.parse({"policy.py": HEADER.format(name=found) + settings + block})
+    return _marked(found, known[found])

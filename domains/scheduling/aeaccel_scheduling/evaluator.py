@@ -49,7 +49,8 @@ class Case:
 def check_length(candidate: Candidate) -> Evaluation:
     (source,) = candidate.files.values()
     if (lines := len(source.splitlines())) > MAX_LINES:
-        raise CandidateError(Outcome.INVALID, f"it has {lines} lines; the limit is {MAX_LINES}")
+        cause = f"the file has {lines} lines, blank and fixed ones included; the limit is {MAX_LINES}"
+        raise CandidateError(Outcome.INVALID, cause)
     return Evaluation()
 
 
@@ -75,8 +76,8 @@ def in_process(name: str, *args: Any) -> Any:
 
 def simulate(program: Program, case: Case, call: Call = in_process) -> Evaluation:
     experiment = case.experiment
-    # The placements are the same either way.
-    online = case.online and program not in baselines.ALL
+    # Our own code does not look ahead, so its placements are the same either way.
+    online = case.online and program not in baselines.OURS
     placements = run(program, experiment, call, online)
     while isinstance(experiment, Machines) and experiment.ran_out(placements):
         Replay(experiment.workload, placements).run()

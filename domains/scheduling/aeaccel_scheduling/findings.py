@@ -79,7 +79,7 @@ def conclude(
     workbench: Workbench,
     ending: Ending,
 ) -> Mapping[str, Any]:
-    """The core keeps only each case's main score, so the winner and its rivals run again for the rest."""
+    """The core keeps only the main score of each case, so with several traces the rest take another run."""
     candidate, known = workbench.candidate, baselines.applicable(test[0][0].trace.resources)
 
     def winner(runs: Sequence[Experiment]) -> Scores:
@@ -89,10 +89,8 @@ def conclude(
             results.append(evaluate(candidate, Case(experiment)))
         return mean_scores(results)
 
-    def row(label: str, runs: Sequence[Experiment], ours: Scores, rivals: Sequence[str]) -> dict[str, Any]:
-        theirs = {name: mean_scores([simulate(known[name], Case(one)) for one in runs]) for name in rivals}
-        rival = max(theirs, key=lambda name: theirs[name]["score"])
-        return {"workload": label, "best": ours, "strongest_baseline": rival, "baseline": theirs[rival]}
+    def baseline(name: str, runs: Sequence[Experiment]) -> Scores:
+        return mean_scores([simulate(known[name], Case(one)) for one in runs])
 
     def curve(experiment: Allocation, rival: str) -> Chart:
         candidate.become(ending.best.source)
@@ -108,13 +106,17 @@ def conclude(
             known,
             key=lambda name: sum(ending.tested[name].cases[cases]) if ending.tested[name].ok else -np.inf,
         )
-        rows.append(row(runs[0].trace.name, runs, winner(runs), [rival]))
+        if len(test) == 1:
+            ours, theirs = (mean_scores([ending.tested[name]]) for name in ("best", rival))
+        else:
+            ours, theirs = winner(runs), baseline(rival, runs)
+        rows.append(_row(runs[0].trace.name, ours, {rival: theirs}))
         if isinstance(runs[0], Allocation) and len(curves) < CURVES:
             curves.append(curve(runs[0], rival))
     if elsewhere:
         label = f"{rows[0]['workload']} on {elsewhere.label}"
         try:
-            rows.append(row(label, elsewhere.runs, winner(elsewhere.runs), list(known)))
+            rows.append(_row(label, winner(elsewhere.runs), {n: baseline(n, elsewhere.runs) for n in known}))
         except CandidateError as error:
             notes.append(f"The winner fails for {label}: {error.message}")
     notes += [
@@ -124,6 +126,11 @@ def conclude(
     ]
     text = "\n".join([_table(rows, test[0][0].metric), *notes])
     return {"workloads": rows, "text": text} | pictures.exhibit(test, rows, curves, notes, apart).findings()
+
+
+def _row(label: str, ours: Scores, theirs: Mapping[str, Scores]) -> dict[str, Any]:
+    rival = max(theirs, key=lambda name: theirs[name]["score"])
+    return {"workload": label, "best": ours, "strongest_baseline": rival, "baseline": theirs[rival]}
 
 
 def _table(rows: Sequence[Mapping[str, Any]], metric: str) -> str:

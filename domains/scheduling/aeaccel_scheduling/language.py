@@ -127,10 +127,10 @@ def _check_module(tree: ast.Module) -> None:
         for default in spec.defaults:
             if not isinstance(default.operand if isinstance(default, ast.UnaryOp) else default, ast.Constant):
                 raise _refuse(default, "an argument's default must be a number")
-        _check_block(function.body, (known - _stored(function.body)) | {arg.arg for arg in spec.args})
+        _check_block(function.body, (known - assigned(function.body)) | {arg.arg for arg in spec.args})
 
 
-def _stored(nodes: Iterable[ast.AST]) -> set[str]:
+def assigned(nodes: Iterable[ast.AST]) -> set[str]:
     names = (name for node in nodes for name in ast.walk(node) if isinstance(name, ast.Name))
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
@@ -145,7 +145,7 @@ def _check_block(block: list[ast.stmt], known: set[str]) -> set[str] | None:
             case ast.Return() | ast.Break() | ast.Continue():
                 return None
             case ast.Assign():
-                known = known | _stored(node.targets)
+                known = known | assigned(node.targets)
             case ast.AugAssign(target=ast.Name(id=name)):
                 _check_name(node, name, known)
             case ast.If():
@@ -154,7 +154,7 @@ def _check_block(block: list[ast.stmt], known: set[str]) -> set[str] | None:
                     return None
                 known = set.intersection(*(end for end in ends if end is not None))
             case ast.For() | ast.While():
-                _check_block(node.body, known | _stored([node.target] if isinstance(node, ast.For) else []))
+                _check_block(node.body, known | assigned([node.target] if isinstance(node, ast.For) else []))
                 _check_block(node.orelse, known)
             case ast.Pass():
                 pass
@@ -177,7 +177,7 @@ def _check_expression(node: ast.expr, known: set[str]) -> None:
         case ast.Constant(value=value) if not isinstance(value, int | float) or abs(value) > 1e300:
             raise _refuse(node, "the only literals are numbers, True and False")
         case ast.ListComp() | ast.GeneratorExp():
-            known = known | _stored(loop.target for loop in node.generators)
+            known = known | assigned(loop.target for loop in node.generators)
         case _ if not isinstance(node, _EXPRESSIONS):
             raise _refuse(node, f"{ast.unparse(node)[:40]} is not arithmetic on the facts")
     for child in ast.iter_child_nodes(node):

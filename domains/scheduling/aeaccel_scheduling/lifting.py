@@ -7,6 +7,7 @@ from typing import Any
 
 from aeaccel import CandidateError, Outcome
 from aeaccel_scheduling.facts import MAX_CONSTANTS
+from aeaccel_scheduling.language import assigned
 
 # What the compiler adds to a policy's scope.
 CONSTANTS, FINITE, EXACT, POWER = "_ae_constants", "_ae_finite", "_ae_exact", "_ae_power"
@@ -23,9 +24,7 @@ def lift(tree: ast.Module) -> tuple[ast.Module, list[float]]:
             lifter.globals[ast.unparse(node.targets[0])] = lifter.visit(node.value)
     for node in tree.body:
         if isinstance(node, ast.FunctionDef):
-            names = [name for name in ast.walk(node) if isinstance(name, ast.Name)]
-            lifter.locals = {name.id for name in names if isinstance(name.ctx, ast.Store)}
-            lifter.locals |= {arg.arg for arg in node.args.args}
+            lifter.locals = assigned(node.body) | {arg.arg for arg in node.args.args}
             node.args.args.insert(0, ast.arg(CONSTANTS))
             node.body = [lifter.visit(statement) for statement in node.body]
             functions.append(node)

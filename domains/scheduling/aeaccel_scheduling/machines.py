@@ -11,6 +11,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -33,6 +34,10 @@ class Demand(NamedTuple):
     left_out: int
 
 
+_demands: WeakKeyDictionary[Trace, Demand] = WeakKeyDictionary()
+"""A seed only orders the fleet, so the runs on a trace share its demand."""
+
+
 @dataclass(frozen=True, eq=False)
 class Machines:
     trace: Trace
@@ -48,19 +53,9 @@ class Machines:
 
     @cached_property
     def _demand(self) -> Demand:
-        trace = self.trace.only(placeable(self.trace)[self.trace.pods])
-        if not trace.requests[trace.counts > 0].any():
-            raise InputError(f"{trace.name}: no pod that asks for anything fits on an empty node")
-        pods, events = _timeline(trace)
-        arrives, shapes = events >= 0, np.where(events >= 0, events, pods[~np.minimum(events, -1)])
-        checkpoints = np.linspace(len(pods) // 2, len(pods) - 1, CHECKPOINTS).astype(np.int64)
-        peaks, moments, at = [], [], np.flatnonzero(arrives)[checkpoints]
-        for requests in trace.requests.T:
-            demand = np.where(arrives, requests[shapes], -requests[shapes]).cumsum()
-            peaks.append(np.maximum.accumulate(demand)[at])
-            moments.append(int(demand.argmax()) + 1)
-        scarcest = np.argmax([peak[-1] for peak in peaks] / np.maximum(1, trace.capacity))
-        return Demand(events, checkpoints, np.array(peaks).T, moments[scarcest], self.arrivals - len(pods))
+        if self.trace not in _demands:
+            _demands[self.trace] = _demand_of(self.trace)
+        return _demands[self.trace]
 
     def _fleet(self, count: int) -> Rows:
         """A longer fleet starts with a shorter one."""
@@ -116,6 +111,22 @@ class Machines:
             scores["pods_left_out"] = demand.left_out
             insights["left out"] = f"{demand.left_out} of {self.arrivals} pods fit no empty node"
         return Evaluation(scores | stranded, insights=insights)
+
+
+def _demand_of(whole: Trace) -> Demand:
+    trace = whole.only(placeable(whole)[whole.pods])
+    if not trace.requests[trace.counts > 0].any():
+        raise InputError(f"{trace.name}: no pod that asks for anything fits on an empty node")
+    pods, events = _timeline(trace)
+    arrives, shapes = events >= 0, np.where(events >= 0, events, pods[~np.minimum(events, -1)])
+    checkpoints = np.linspace(len(pods) // 2, len(pods) - 1, CHECKPOINTS).astype(np.int64)
+    peaks, moments, at = [], [], np.flatnonzero(arrives)[checkpoints]
+    for requests in trace.requests.T:
+        demand = np.where(arrives, requests[shapes], -requests[shapes]).cumsum()
+        peaks.append(np.maximum.accumulate(demand)[at])
+        moments.append(int(demand.argmax()) + 1)
+    scarcest = np.argmax([peak[-1] for peak in peaks] / np.maximum(1, trace.capacity))
+    return Demand(events, checkpoints, np.array(peaks).T, moments[scarcest], len(whole.pods) - len(pods))
 
 
 def _timeline(trace: Trace) -> tuple[Integers, Integers]:

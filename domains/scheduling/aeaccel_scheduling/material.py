@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from aeaccel import Program
 from aeaccel_scheduling.allocation import Allocation
+from aeaccel_scheduling.census import census
 from aeaccel_scheduling.evaluator import MAX_LINES, Experiment
 from aeaccel_scheduling.sources import Setup
-from aeaccel_scheduling.trace import ANY_MODEL, GPU, WHOLE, Integers, Rows, has_gpus
+from aeaccel_scheduling.trace import ANY_MODEL, GPU, WHOLE, Integers, Rows, Trace, has_gpus
 
 HERE = Path(__file__).parent
 MAX_TERMS = 40
@@ -31,13 +33,18 @@ GOALS = {
 }
 
 
-def description(setup: Setup) -> str:
+def description(setup: Setup, seed: Program, seen: Sequence[Trace]) -> str:
     resources, example = setup.example.resources, setup.reported(setup.sources[0])[0]
     scored = resources[example.resource].name if isinstance(example, Allocation) else ""
     goal = GOALS[setup.metric].format(load=setup.load, resource=scored)
     names = ", ".join(f"`{resource.name}`" for resource in resources)
-    text = (HERE / "description.md").read_text().format(goal=goal, resources=names, lines=MAX_LINES)
-    return text + (f"\n{(HERE / 'description_gpu.md').read_text()}" if has_gpus(resources) else "")
+    (source,) = seed.files.values()
+    fixed = len(source.splitlines()) - sum(len(block.text.splitlines()) for block in seed.blocks)
+    values = {"goal": goal, "resources": names, "lines": MAX_LINES, "room": MAX_LINES - fixed}
+    parts = [(HERE / "description.md").read_text().format(**values)]
+    if has_gpus(resources):
+        parts.append((HERE / "description_gpu.md").read_text())
+    return "\n".join([*parts, census(seen)])
 
 
 def terms(train: Sequence[Experiment]) -> list[str]:

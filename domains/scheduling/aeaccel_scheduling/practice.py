@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -18,15 +17,20 @@ RESCORINGS = 2_000_000
 """A pod rescores about one node for each shape in the trace."""
 
 
-def practice_part(trace: Trace, seed: int) -> Trace:
-    """One in three has the fleet's kinds in other proportions, so that a policy does not lean on them."""
+def is_remixed(seed: int, turn: int, traces: int) -> bool:
+    """One in three of each trace's cases. With 3, 6, ... traces, the seed alone would pick whole traces."""
+    return (seed + (0 if traces % 3 else turn)) % 3 == 0
+
+
+def practice_part(trace: Trace, seed: int, remixed: bool = False) -> Trace:
+    """If `remixed`, the fleet's kinds come in other proportions, so that a policy does not lean on them."""
     random = np.random.default_rng([seed, 1])
     most = int(np.clip(RESCORINGS / len(trace.shapes), FEWEST_PODS, MOST_PODS))
     if trace.times is None:
         part = trace.only(random.permutation(len(trace.pods))[:most])
     else:
         part = _window(_thinned(trace, random), most, random)
-    if seed % 3:
+    if not remixed:
         return part
     kind, first = kinds(trace.nodes)
     odds = random.exponential(size=len(first))[kind]
@@ -35,14 +39,9 @@ def practice_part(trace: Trace, seed: int) -> Trace:
     )
 
 
-@lru_cache(maxsize=1)
-def _nodes_needed(trace: Trace) -> int:
-    return Machines(trace, 0).least
-
-
 def _thinned(trace: Trace, random: np.random.Generator) -> Trace:
     """Keep enough pods for about `NODES` nodes. They go in runs, since tenants submit in bursts."""
-    count, share = len(trace.pods), min(MOST_KEPT, NODES / _nodes_needed(trace))
+    count, share = len(trace.pods), min(MOST_KEPT, NODES / Machines(trace, 0).least)
     burst = min(BURST, 1 + count // 1000)
     kept = random.permutation(-(-count // burst)) * burst <= share * count
     return trace.only(trace.order[np.repeat(kept, burst)[:count]])

@@ -15,7 +15,7 @@ from aeaccel_scheduling.allocation import Allocation
 from aeaccel_scheduling.datasets import ALIBABA_TRACES
 from aeaccel_scheduling.evaluator import Experiment
 from aeaccel_scheduling.machines import Machines
-from aeaccel_scheduling.practice import practice_part
+from aeaccel_scheduling.practice import is_remixed, practice_part
 from aeaccel_scheduling.reading import read_trace
 from aeaccel_scheduling.trace import Trace, has_gpus, kinds
 
@@ -92,10 +92,13 @@ class Setup:
 
     def practice(self, seeds: range) -> list[Experiment]:
         """Cases for a search, from each source in turn."""
-        traces = [self.sources[index % len(self.sources)].seen(seed) for index, seed in enumerate(seeds)]
-        if self.metric == MACHINES:
-            traces = [practice_part(trace, seed) for trace, seed in zip(traces, seeds, strict=True)]
-        return [self.experiment(trace, seed) for trace, seed in zip(traces, seeds, strict=True)]
+        count, cases = len(self.sources), []
+        for index, seed in enumerate(seeds):
+            trace = self.sources[index % count].seen(seed)
+            if self.metric == MACHINES:
+                trace = practice_part(trace, seed, is_remixed(seed, index // count, count))
+            cases.append(self.experiment(trace, seed))
+        return cases
 
 
 def setup(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from aeaccel import Stage, Task, complain, require_extra
+from aeaccel import Stage, Task, complain, require_extra, split_names
 from aeaccel_scheduling import baselines
 
 if TYPE_CHECKING:
@@ -48,10 +48,11 @@ def scheduling(
     for note in chosen.notes:
         complain(f"Note: {note}")
     elsewhere = findings.other_fleet(chosen, other_nodes, _names(resources))
+    program = baselines.as_seed(
+        start or ("sum_of_squares" if "sum_of_squares" in known else "best_fit"), named
+    )
     return Task(
-        program=baselines.as_seed(
-            start or ("sum_of_squares" if "sum_of_squares" in known else "best_fit"), named
-        ),
+        program=program,
         stages=[
             Stage(check_length, cases=0),
             Stage(evaluate, cases=2, margin=0.5),
@@ -59,7 +60,7 @@ def scheduling(
             Stage(evaluate),
         ],
         name="scheduling",
-        description=material.description(chosen),
+        description=material.description(chosen, program, [source.seen(TRAIN) for source in chosen.sources]),
         train=[Case(experiment, steering=True) for experiment in train],
         # Feeding pods one at a time is 100 times slower, and once is enough to show that it changes nothing.
         validation=[Case(one, online=one is validation[0], steering=True) for one in validation],
@@ -104,6 +105,4 @@ def _paths(value: Path | list[Path] | None) -> list[Path]:
 
 
 def _names(value: str | list[str] | None) -> list[str]:
-    """They may also be joined by commas."""
-    joined = ",".join(value) if isinstance(value, list) else value or ""
-    return [name.strip().lower() for name in joined.split(",") if name.strip()]
+    return [name.lower() for name in split_names(value)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -101,7 +102,7 @@ class Trace:
         """How many pods have each shape."""
         return np.bincount(self.pods, minlength=len(self.shapes))
 
-    @property
+    @cached_property
     def order(self) -> Integers:
         """The pods' places in the list, from the first to arrive."""
         return np.arange(len(self.pods)) if self.times is None else self.times[:, 0].argsort(kind="stable")

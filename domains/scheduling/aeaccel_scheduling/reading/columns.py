@@ -10,9 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aeaccel import InputError, Table
-from aeaccel_scheduling.trace import (
-    Floats,
-)
+from aeaccel_scheduling.trace import Floats
 
 COUNT = ("count", "machines", "replicas")
 _WHEN = r"(_?(time|timestamp|ts|at|date))?(_(s|sec|seconds))?"

@@ -10,11 +10,10 @@ import numpy as np
 
 from aeaccel import InputError, Table
 from aeaccel_scheduling.reading.columns import DURATION, END, START, Column, matching
-from aeaccel_scheduling.trace import (
-    Floats,
-)
+from aeaccel_scheduling.trace import Floats
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_ADVICE = "Save times as numbers, or as ISO dates such as 2026-03-01 10:00."
 
 
 def read_times(jobs: Table, unread: list[str]) -> tuple[Floats | None, str]:
@@ -44,9 +43,8 @@ def read_times(jobs: Table, unread: list[str]) -> tuple[Floats | None, str]:
     else:
         ends = np.full(len(jobs), math.inf)
     leaving = f"{np.count_nonzero(np.isfinite(ends)):,} of {len(ends):,} rows leave"
-    return np.column_stack(
-        [starts, ends]
-    ), f"times are from {' and '.join(filter(None, [start, end or duration]))}; {leaving}"
+    columns = " and ".join(filter(None, [start, end or duration]))
+    return np.column_stack([starts, ends]), f"times are from {columns}; {leaving}"
 
 
 def _has_dates(table: Table, name: str) -> bool:
@@ -57,12 +55,15 @@ def _moments(table: Table, name: str, empty: float | None) -> Floats:
     """Numbers in any one unit, or ISO dates as seconds."""
     cells = table.columns[name]
     if not _has_dates(table, name):
-        return np.array(table.floats(name, empty))
+        try:
+            return np.array(table.floats(name, empty))
+        except InputError as error:
+            raise InputError(f"{str(error).rstrip('.')}. {_ADVICE}") from None
     seconds = {} if empty is None else {"": empty}
-    for cell in dict.fromkeys(cells).keys() - seconds.keys():
+    for cell in [cell for cell in dict.fromkeys(cells) if cell not in seconds]:
         try:
             moment = datetime.fromisoformat(cell)
         except ValueError:
-            raise table.error(cells.index(cell), f"{name} is {cell[:40]!r}, not an ISO date") from None
+            raise table.error(cells.index(cell), f"{name} is {cell[:40]!r}, not a date. {_ADVICE}") from None
         seconds[cell] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     return np.array([seconds[cell] for cell in cells])
