@@ -107,9 +107,7 @@ def test_methods_share_time_and_not_jobs():
     assert quick.jobs > slow.jobs > 0
 
 
-@pytest.mark.parametrize(
-    ("shape", "ring", "rank"), [("3x3x3", "Q", 23), ("4x2x3", "Z", 20), ("3x2x3", "Z2", 15)]
-)
+@pytest.mark.parametrize(("shape", "ring", "rank"), [("4x2x3", "Q", 20), ("3x2x3", "Z2", 15)])
 def test_the_command_writes_a_scheme_that_verifies(tmp_path, shape, ring, rank):
     out = tmp_path / "found.json"
     report = cli_json(

@@ -267,6 +267,12 @@ def test_an_npz_header_cannot_ask_for_memory(sizes, cause, tmp_path):
         read(tmp_path / "x.npz")
 
 
+def test_npz_text_that_is_not_unicode_is_refused(tmp_path):
+    np.savez(tmp_path / "x.npz", u=np.array([[2**31, 49]], np.uint32).view("U2"), v=[[1]], w=[[1]])
+    with pytest.raises(InputError, match=r"u\.npy is damaged"):
+        read(tmp_path / "x.npz")
+
+
 def test_a_scheme_is_mod_2_only_where_something_says_so(tmp_path):
     write(mod2(strassen()), tmp_path / "marked.exp")
     bare = (tmp_path / "marked.exp").read_text().replace("(* mod 2 *)", "")

@@ -1,3 +1,4 @@
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from aeaccel_tensor.solver.colony import Colony
 from aeaccel_tensor.solver.groups import group
 from aeaccel_tensor.solver.orbits import Orbits
 from aeaccel_tensor.solver.race import Race
-from aeaccel_tensor.solver.solve import solve
+from aeaccel_tensor.solver.search import SolverSearch
 from aeaccel_tensor.solver.strategy import Descent, Strategy
 from aeaccel_tensor.solver.symmetry import Family, Symmetry, draw
 
@@ -23,6 +24,15 @@ CASES = {
     "cyclic": (Symmetry(Family((), cyclic=True), ((0, 0, 0),) * 3, fixed=2), 23),
 }
 every_case = pytest.mark.parametrize("case", CASES)
+
+
+def solve(shape, rank, strategy, seconds, ring=Ring.C):
+    """The campaign's method on one thread, until its first scheme."""
+    method = SolverSearch(ring, 0, strategy, deadline := time.monotonic() + seconds)
+    while time.monotonic() < deadline:
+        for scheme in method.learn(method.job({shape: rank}, lambda _: rank + 1)()):
+            return scheme
+    pytest.fail(f"no scheme of rank {rank} in {seconds} s")
 
 
 def colony(case, size=0, **changes):
@@ -105,7 +115,7 @@ def test_results_do_not_depend_on_the_batch_size(monkeypatch):
 def test_on_a_gpu_wide_batches_agree_and_find_48(monkeypatch):
     if device.device().platform != "gpu":
         pytest.skip("JAX has no GPU")
-    assert solve((4, 4, 4), 48, only(Family((2, 2, 2))), seed=0, seconds=120).scheme.rank == 48
+    assert solve((4, 4, 4), 48, only(Family((2, 2, 2))), seconds=120).rank == 48
     batch_size_changes_nothing(monkeypatch, device.MOST_LANES)
 
 
@@ -136,7 +146,7 @@ def test_repulsion_spreads_the_labels():
 
 
 def test_it_finds_labels_that_give_2x4x5_in_32_products():
-    scheme = solve((2, 4, 5), 32, only(SIGNS), seed=0, seconds=200, ring=Ring.Q).scheme
+    scheme = solve((2, 4, 5), 32, only(SIGNS), seconds=200, ring=Ring.Q)
     assert (scheme.shape, scheme.rank) == ((2, 4, 5), 32)
     assert scheme.ring.within(Ring.Q)
     assert satisfies_brent(scheme)
@@ -154,5 +164,5 @@ def test_a_seed_repeats_a_race():
 
 
 def test_a_family_that_cannot_give_the_rank_ends_at_once():
-    attempt = solve((2, 3, 4), 20, only(Family((), cyclic=True)), seed=0, seconds=200)
-    assert (attempt.scheme, attempt.descents) == (None, 0)
+    method = SolverSearch(Ring.C, 0, only(Family((), cyclic=True)), time.monotonic() + 200)
+    assert method.job({(2, 3, 4): 20}, lambda _: 24) is None

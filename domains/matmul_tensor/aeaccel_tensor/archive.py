@@ -4,9 +4,7 @@ Only files that the record names, with the digest that it gives, are read back. 
 scheme that it did not find.
 """
 
-import fcntl
 import hashlib
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +13,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from aeaccel import InputError
+from aeaccel import InputError, hold_folder, write_file
 from aeaccel_tensor import formats
 from aeaccel_tensor.library import Find, Library
 from aeaccel_tensor.scheme import Ring, Scheme, name
@@ -63,7 +61,7 @@ class Archive:
             found = _Found(file=path.name, sha256=_digest(path), method=find.method, seconds=find.seconds)
             self._record.finds[name(shape)], self._saved[shape] = found, find
         self._record.seconds = self._library.seconds
-        formats.write_atomically(self.folder / RECORD, self._record.model_dump_json(indent=2).encode())
+        write_file(self.folder / RECORD, self._record.model_dump_json(indent=2))
 
     def _read(self) -> _Record:
         path, ring = self.folder / RECORD, self._library.ring
@@ -112,19 +110,8 @@ def _restore(library: Library, folder: Path, record: _Record) -> None:
 @contextmanager
 def opened(folder: Path, library: Library) -> Iterator[Archive]:
     """A folder, new or to be resumed, which no other process may use meanwhile."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(folder, os.O_RDONLY)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot use it as a campaign's folder: {error.strerror}") from None
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"{folder} is in use by another campaign") from None
+    with hold_folder(folder, f"{folder} is in use by another campaign"):
         yield Archive(folder, library)
-    finally:
-        os.close(descriptor)
 
 
 def check_outside(out: Path, folder: Path) -> None:

@@ -90,12 +90,11 @@ def export(
 ) -> None:
     """Write a scheme as a stand-alone Python module with a function matmul(a, b, levels=1)."""
     from aeaccel_tensor import export as exporter
-    from aeaccel_tensor.formats import write_atomically
 
     _check_output(file, out, force)
     scheme = _verified(file, shape, ring, key)
     module = exporter.export(scheme, to.lower())
-    write_atomically(out, module.source.encode())
+    aeaccel.write_file(out, module.source)
     counts = {"products": module.products, "additions": module.additions, "scalings": module.scalings}
     if as_json:
         aeaccel.print_json(summary(scheme) | counts | {"out": str(out)})

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from aeaccel import InputError, leave_report, parse_duration, require_extra
+from aeaccel import InputError, leave_report, option_seconds, require_extra
 from aeaccel_tensor import formats
 from aeaccel_tensor.known import ALPHAEVOLVE, BEST_KNOWN
 from aeaccel_tensor.library import Find, Library
@@ -102,7 +102,7 @@ def _searched(
     require_extra("tensor", "jax", "numba", "threadpoolctl")
     from aeaccel_tensor.campaign import Campaign, Member
 
-    deadline = time.monotonic() + _seconds(options.max_time)
+    deadline = time.monotonic() + option_seconds("the time limit", options.max_time, allow_zero=True)
     methods, strategy = _methods(options.methods, ring), _strategy(options.strategy, stops)
     workers = len(os.sched_getaffinity(0)) if options.workers is None else options.workers
     if not 1 <= workers <= 1024 or options.seed < 0:
@@ -145,16 +145,6 @@ def _searched(
             else:
                 campaign.run(deadline, workers)
         yield library
-
-
-def _seconds(max_time: float | str) -> float:
-    try:
-        seconds = parse_duration(max_time)
-    except ValueError as error:
-        raise InputError(f"the time limit: {error}") from None
-    if not seconds >= 0:
-        raise InputError(f"the time limit must not be negative, and it is {max_time}")
-    return seconds
 
 
 def _methods(names: Sequence[str], ring: Ring) -> set[str]:

@@ -4,16 +4,18 @@ The pair of terms that occurs in most sums, up to a common factor, becomes a var
 pair occurs twice. Ties matter, so the caller tries several orders.
 """
 
-import heapq
 import random
 from collections import defaultdict
-from itertools import combinations
+from collections.abc import Iterator
+from functools import cache
 
 from aeaccel_tensor.scheme import Number, exact, reciprocal
 
 Sum = dict[int, Number]  # the coefficient of each variable
 _Row = dict[int, int]  # the code of each variable's coefficient
-_Pair = tuple[int, int, int]  # x, y and the code of the ratio, for x + ratio * y
+_Pair = tuple[
+    int, int, int, int
+]  # x, y and the code of the ratio in x + ratio * y; a bit for each row with it
 
 
 class _Codes:
@@ -22,7 +24,7 @@ class _Codes:
     def __init__(self) -> None:
         self.values: list[Number] = []
         self._codes: dict[Number, int] = {}
-        self._ratios: dict[tuple[int, int], int] = {}
+        self.ratio = cache(self._ratio)
 
     def code(self, value: Number) -> int:
         if value not in self._codes:
@@ -30,12 +32,8 @@ class _Codes:
             self.values.append(value)
         return self._codes[value]
 
-    def pair(self, row: _Row, x: int, y: int) -> _Pair:
-        x, y = (x, y) if x < y else (y, x)
-        both = row[x], row[y]
-        if both not in self._ratios:
-            self._ratios[both] = self.code(exact(self.values[row[y]] * reciprocal(self.values[row[x]])))
-        return x, y, self._ratios[both]
+    def _ratio(self, below: int, above: int) -> int:
+        return self.code(exact(self.values[above] * reciprocal(self.values[below])))
 
 
 def share(sums: list[Sum], inputs: int, integral: bool, rng: random.Random) -> tuple[list[Sum], list[Sum]]:
@@ -45,27 +43,55 @@ def share(sums: list[Sum], inputs: int, integral: bool, rng: random.Random) -> t
     """
     codes = _Codes()
     rows = [{x: codes.code(scale) for x, scale in terms.items()} for terms in sums]
-    users: defaultdict[_Pair, set[int]] = defaultdict(set)
-    for place, row in enumerate(rows):
-        for x, y in combinations(row, 2):
-            users[codes.pair(row, x, y)].add(place)
-    queue = [(-len(places), rng.random(), pair) for pair, places in users.items() if len(places) > 1]
-    heapq.heapify(queue)
+    holders = [sum(1 << place for place, row in enumerate(rows) if x in row) for x in range(inputs)]
+    # Pairs by their count of rows. A pair can only lose rows, so it is counted again when it is drawn.
+    piles: list[list[_Pair]] = [[] for _ in range(len(rows) + 1)]
+    for y in range(inputs):
+        _pile_up(y, holders[y], rows, codes, piles)
     shared: list[Sum] = []
-    while queue:
-        count, _, pair = heapq.heappop(queue)
-        revisit = {pair}
-        if len(users[pair]) == -count:
-            x, y, ratio = _arranged(pair[0], pair[1], codes.values[pair[2]], rng)
-            if integral and not isinstance(ratio, int):
+    for count in range(len(rows), 1, -1):
+        while piles[count]:
+            x, y, code, users = _drawn(piles[count], rng)
+            users &= holders[x] & holders[y]
+            if users.bit_count() < count:
+                piles[users.bit_count()].append((x, y, code, users))
                 continue
-            for place in sorted(users[pair]):
-                revisit |= _substitute(rows[place], place, (x, y), inputs + len(shared), users, codes)
-            shared.append({x: 1, y: ratio})
-        for again in revisit:
-            if len(users[again]) > 1:
-                heapq.heappush(queue, (-len(users[again]), rng.random(), again))
+            x, y, ratio = _arranged(x, y, codes.values[code], rng)
+            if isinstance(ratio, int) or not integral:
+                new = len(holders)
+                for place in _places(users):
+                    rows[place][new] = rows[place].pop(x)
+                    del rows[place][y]
+                holders[x], holders[y] = holders[x] ^ users, holders[y] ^ users
+                holders.append(users)
+                shared.append({x: 1, y: ratio})
+                _pile_up(new, users, rows, codes, piles)
     return shared, [{x: codes.values[code] for x, code in row.items()} for row in rows]
+
+
+def _pile_up(y: int, holders: int, rows: list[_Row], codes: _Codes, piles: list[list[_Pair]]) -> None:
+    """Add the pairs that y forms with an earlier variable in more than one row."""
+    found: dict[tuple[int, int], int] = defaultdict(int)
+    for place in _places(holders):
+        own, bit, ratio = rows[place][y], 1 << place, codes.ratio
+        for x, code in rows[place].items():
+            if x < y:
+                found[x, ratio(code, own)] |= bit
+    for (x, code), users in found.items():
+        if users & users - 1:
+            piles[users.bit_count()].append((x, y, code, users))
+
+
+def _places(bits: int) -> Iterator[int]:
+    while bits:
+        yield (place := bits.bit_length() - 1)
+        bits ^= 1 << place
+
+
+def _drawn(pile: list[_Pair], rng: random.Random) -> _Pair:
+    at = int(rng.random() * len(pile))
+    pile[at], pile[-1] = pile[-1], pile[at]
+    return pile.pop()
 
 
 def _arranged(x: int, y: int, ratio: Number, rng: random.Random) -> tuple[int, int, Number]:
@@ -75,19 +101,3 @@ def _arranged(x: int, y: int, ratio: Number, rng: random.Random) -> tuple[int, i
     if not isinstance(ratio, int) and isinstance(inverted := reciprocal(ratio), int):
         return y, x, inverted
     return x, y, ratio
-
-
-def _substitute(
-    row: _Row, place: int, olds: tuple[int, int], new: int, users: dict[_Pair, set[int]], codes: _Codes
-) -> set[_Pair]:
-    """Put the new variable in the place of the old ones, and return the pairs that it forms."""
-    scale = row[olds[0]]
-    for old in olds:
-        for other in row.keys() - {old}:
-            users[codes.pair(row, old, other)].discard(place)
-        del row[old]
-    row[new] = scale
-    formed = {codes.pair(row, other, new) for other in row if other != new}
-    for pair in formed:
-        users[pair].add(place)
-    return formed

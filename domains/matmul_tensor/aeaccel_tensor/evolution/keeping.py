@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from aeaccel import Candidate, Ending, Program, Workbench, cache_folder
+from aeaccel import Candidate, Ending, Program, Workbench, cache_folder, write_file
 from aeaccel_tensor.archive import file_name
-from aeaccel_tensor.formats import perminov, write_atomically
+from aeaccel_tensor.formats import perminov
 from aeaccel_tensor.scheme import Scheme, name
 
 
@@ -19,9 +19,9 @@ def keep(scheme: Scheme, candidate: Candidate, split: str) -> dict[str, bytes]:
     """Save a verified scheme, and return it as an artifact."""
     file, data = file_name(scheme), perminov.dump(scheme)
     if not (_firsts() / file).exists():
-        write_atomically(_firsts() / file, data)
+        write_file(_firsts() / file, data)
     if split != "train":
-        write_atomically(_held_out(candidate.program) / file, data)
+        write_file(_held_out(candidate.program) / file, data)
     return {file: data}
 
 
@@ -35,7 +35,7 @@ def conclude(workbench: Workbench, ending: Ending) -> Mapping[str, Any]:
     firsts = (path for shape in shapes for path in _firsts().glob(f"{shape}_*.json"))
     others = {f"others/{path.name}": path.read_bytes() for path in firsts if path.name not in files}
     for file, data in (files | others).items():
-        write_atomically(ending.folder / "schemes" / file, data)
+        write_file(ending.folder / "schemes" / file, data)
     return {
         "schemes": [f"schemes/{file}" for file in sorted(files)],
         "other_schemes": [f"schemes/{file}" for file in sorted(others)],

@@ -90,7 +90,7 @@ _course = lru_cache(maxsize=4096)(_Course)
 
 
 def timed(case: Case, strategy: Strategy, ring: Ring, cap: float, exact: bool) -> Trial:
-    """Race as `solve` does, to a verified scheme; without `exact`, to a solution at machine precision."""
+    """Race as a search does, to a verified scheme; without `exact`, to a solution at machine precision."""
     shape, rank = case.target.shape, case.target.rank
     arms = Race(shape, rank, strategy, np.random.default_rng(case.seed)).arms
     trial = Trial(0.0, float(np.prod(shape)), Counter())

@@ -1,7 +1,7 @@
 """From a numerical solution of the Brent equations to an exact scheme: `polish`, then `recover`."""
 
 from aeaccel_tensor.exact.newton import polish
-from aeaccel_tensor.exact.recovery import patience, recover
+from aeaccel_tensor.exact.recovery import exact_by, patience, recover
 from aeaccel_tensor.exact.solution import Solution
 
-__all__ = ["Solution", "patience", "polish", "recover"]
+__all__ = ["Solution", "exact_by", "patience", "polish", "recover"]

@@ -49,6 +49,13 @@ def recover(solution: Solution, ring: Ring, rng: np.random.Generator, seconds: f
     return min(found, key=_length, default=None)
 
 
+def exact_by(
+    deadline: float, solution: Solution, ring: Ring, rng: np.random.Generator, seconds: float
+) -> Scheme | None:
+    """`recover` before a `time.monotonic` deadline. A solution is rare, so it may always have a second."""
+    return recover(solution, ring, rng, min(seconds, max(deadline - time.monotonic(), 1)))
+
+
 def _attempts(
     solution: Solution, rng: np.random.Generator, deadline: float
 ) -> Iterator[tuple[Solution, Menu]]:

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from aeaccel import InputError
+from aeaccel import InputError, write_file
 from aeaccel_tensor.flips.arms import Arm
 from aeaccel_tensor.flips.pool import Entry, Level, Pool
 from aeaccel_tensor.flips.symmetry import Symmetry
-from aeaccel_tensor.formats.files import write_atomically
 from aeaccel_tensor.scheme import Shape
 
 VERSION = 2  # arms are stored in the order of `family`, so a change there needs a new version
@@ -30,7 +29,7 @@ def save(path: Path, pools: Mapping[Shape, Pool], races: Mapping[Shape, Mapping[
     ]
     data = io.BytesIO()
     np.savez(data, version=VERSION, entries=entries, rows=np.concatenate(rows), arms=arms)
-    write_atomically(path, data.getvalue())
+    write_file(path, data.getvalue())
 
 
 def load(path: Path) -> tuple[dict[Shape, Pool], dict[Shape, list[list[int]]]]:

@@ -9,7 +9,6 @@ from aeaccel_tensor.formats.files import (
     read,
     with_shape,
     write,
-    write_atomically,
     writer,
 )
 
@@ -22,6 +21,5 @@ __all__ = [
     "read",
     "with_shape",
     "write",
-    "write_atomically",
     "writer",
 ]

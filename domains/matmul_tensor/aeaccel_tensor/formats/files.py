@@ -1,14 +1,12 @@
 """Reading, checking and writing scheme files. The file's suffix chooses the format."""
 
-import contextlib
 import re
-import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from aeaccel import InputError, read_text
+from aeaccel import InputError, read_text, write_file
 from aeaccel_tensor.formats import exp, matrices, npz, perminov, triads
 from aeaccel_tensor.formats.expressions import bounded
 from aeaccel_tensor.formats.stored import MAX_TEXT_MB, Stored, at
@@ -118,7 +116,7 @@ def write(scheme: Scheme, path: Path | str) -> None:
             if factor.dtype == object:
                 for value in factor[factor.astype(bool)].tolist():
                     bounded(value)
-    write_atomically(path, dump(scheme))
+    write_file(path, dump(scheme))
 
 
 def writer(path: Path) -> Callable[[Scheme], bytes]:
@@ -128,19 +126,6 @@ def writer(path: Path) -> Callable[[Scheme], bytes]:
             f"{path}: schemes are written as {', '.join(_WRITERS)}. End the name in one of them."
         )
     return _WRITERS[path.suffix.lower()]
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    draft = path.with_name(f".{secrets.token_hex(8)}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(data)
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
 
 
 def _load_npz(path: Path, key: str, members: npz.Members) -> Stored:

@@ -7,6 +7,7 @@ A member `KEY_z2` says whether it is mod 2.
 import io
 import math
 import re
+import sys
 import tokenize
 import zipfile
 import zlib
@@ -103,7 +104,10 @@ def _array(archive: zipfile.ZipFile, member: str) -> Factor:
         if math.prod(sizes) * dtype.itemsize > archive.getinfo(member).file_size:
             raise InputError(f"{member} is shorter than its header says")
         file.seek(0)
-        return npy.read_array(file, allow_pickle=False)
+        array = npy.read_array(file, allow_pickle=False)
+    if dtype.kind == "U" and (np.frombuffer(array.tobytes(), f"{dtype.byteorder}u4") > sys.maxunicode).any():
+        raise InputError(f"{member} is damaged: its text is not Unicode")
+    return array
 
 
 def _numbers(array: Factor) -> Factor:

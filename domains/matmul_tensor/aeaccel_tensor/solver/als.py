@@ -96,7 +96,7 @@ def _target(v: jax.Array, w: jax.Array, tables: Tables, factor: jax.Array | int)
         v.at[a].get(mode="promise_in_bounds") * w.at[b].get(mode="promise_in_bounds") * count[:, None, None]
         for a, b, count in zip(left, right, counts, strict=True)
     )
-    return (total).reshape(grades, depth, seeds, starts).transpose(0, 2, 1, 3).conj()
+    return total.reshape(grades, depth, seeds, starts).transpose(0, 2, 1, 3).conj()
 
 
 def _relax(

@@ -15,11 +15,10 @@ from pathlib import Path
 import numpy as np
 
 from aeaccel_tensor import transforms
-from aeaccel_tensor.exact import Solution, patience
+from aeaccel_tensor.exact import Solution, exact_by, patience
 from aeaccel_tensor.method import Job
 from aeaccel_tensor.scheme import Ring, Scheme, Shape, ordered, resized
 from aeaccel_tensor.solver.climb import Climb, numerical, projected, turned
-from aeaccel_tensor.solver.solve import exact_by
 
 POOL = 8
 MOST_RANK = 128

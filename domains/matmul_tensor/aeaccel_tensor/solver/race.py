@@ -63,11 +63,10 @@ class Heat:
     colony: Colony | None = None
     advance: float = 0
     work: int = 0
-    descents: int = 0
 
     def run(self) -> list[Solution]:
         before = self.colony
-        work, descents = (before.work, before.descents) if before else (0, 0)
+        work = before.work if before else 0
         self.colony = colony = before or Colony(self.orbits, self.arm.schedule, self.rng)
         found = colony.solutions()
         while before and not found:
@@ -75,7 +74,7 @@ class Heat:
             found = colony.solutions()
             if _at_rung(colony) or colony.work - work > SLICE:
                 break
-        self.work, self.descents = colony.work - work, colony.descents - descents
+        self.work = colony.work - work
         return found
 
 
@@ -93,7 +92,7 @@ class Race:
             for family, share in strategy.families(shape, rank).items()
             if share > 0 and (len(set(shape)) == 1 or not family.cyclic)
         ]
-        self.work = self.descents = self.solutions = 0
+        self.work = self.solutions = 0
         self.error = float(np.prod(shape))
         """The lowest squared error so far."""
 
@@ -117,7 +116,7 @@ class Race:
         arm, colony = heat.arm, heat.colony
         assert colony is not None
         arm.work += heat.work - SLICE
-        self.work, self.descents = self.work + heat.work, self.descents + heat.descents
+        self.work += heat.work
         self.solutions += solved
         self.error = min(self.error, float(colony.errors.min()))
         loss, symmetry = float(colony.losses.min()), colony.orbits.symmetry

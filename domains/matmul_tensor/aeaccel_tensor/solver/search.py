@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from aeaccel_tensor.exact import exact_by
 from aeaccel_tensor.method import Job
 from aeaccel_tensor.scheme import Ring, Scheme, Shape
 from aeaccel_tensor.solver.race import Arm, Heat, Race
-from aeaccel_tensor.solver.solve import exact_by
 from aeaccel_tensor.solver.strategy import Strategy
 
 COMPILATION, ADVANCE = 1.0, 0.1
