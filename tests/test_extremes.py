@@ -3,7 +3,6 @@
 import json
 import sys
 
-import pytest
 from tests.runs import Script, records, task
 
 import aeaccel
@@ -25,12 +24,6 @@ def test_scores_at_the_ends_of_the_floats_get_a_summary_and_a_report(tmp_path):
 
 def scaled(candidate, case):
     return candidate.call("value") / (1 + case)
-
-
-@pytest.mark.parametrize("unit", [1e-300, 1.0, 1e300])
-def test_an_interval_does_not_depend_on_the_unit(unit):
-    mean, interval = aeaccel.mean_interval([unit, 2 * unit, 3 * unit])
-    assert [value / unit for value in (mean, *interval)] == pytest.approx([2, -0.484138, 4.484138])
 
 
 def test_syntax_mutation_works_around_a_long_sum(tmp_path):

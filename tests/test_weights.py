@@ -7,7 +7,7 @@ from scipy import stats
 
 import aeaccel
 from aeaccel.cli.inspecting import report
-from aeaccel.summary import paired_lead
+from aeaccel.intervals import paired_lead
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from aeaccel.evaluation.workbench import Workbench as Workbench
     from aeaccel.files import read_text as read_text
     from aeaccel.files import write_file as write_file
+    from aeaccel.intervals import mean_interval as mean_interval
     from aeaccel.locks import hold_folder as hold_folder
     from aeaccel.program.blocks import Program as Program
     from aeaccel.proposers.protocol import Context as Context
@@ -60,7 +61,6 @@ if TYPE_CHECKING:
     from aeaccel.report.writing import leave_report as leave_report
     from aeaccel.report.writing import write_report as write_report
     from aeaccel.summary import Summary as Summary
-    from aeaccel.summary import mean_interval as mean_interval
     from aeaccel.summary import status as status
     from aeaccel.tables import Table as Table
     from aeaccel.tables import read_table as read_table
@@ -88,6 +88,7 @@ _HOMES = {
     "evaluation.sandbox": ["Limits", "Process", "Profile", "Sandbox"],
     "evaluation.workbench": ["Workbench"],
     "files": ["read_text", "write_file"],
+    "intervals": ["mean_interval"],
     "locks": ["hold_folder"],
     "program.blocks": ["Program"],
     "proposers.protocol": ["Context", "Proposal", "Proposer"],
@@ -96,7 +97,7 @@ _HOMES = {
     "report.export": ["export_programs"],
     "report.writing": ["leave_report", "write_report"],
     "units": ["option_seconds", "parse_duration", "split_names"],
-    "summary": ["Summary", "mean_interval", "status"],
+    "summary": ["Summary", "status"],
     "tables": ["Table", "read_table"],
     "task.evaluation": ["Evaluation"],
     "task.builtin": ["builtin_task"],

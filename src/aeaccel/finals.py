@@ -12,11 +12,12 @@ from typing import Any
 from aeaccel.errors import CandidateError, RunError
 from aeaccel.evaluation import cascade
 from aeaccel.evaluation.pool import Pool
+from aeaccel.intervals import paired_lead
 from aeaccel.population.front import widened
 from aeaccel.records import Ending, Record
 from aeaccel.settings import Settings
 from aeaccel.store.store import SEED_ID, Store
-from aeaccel.summary import AGAIN, paired_lead
+from aeaccel.summary import AGAIN
 from aeaccel.task.evaluation import Evaluation
 from aeaccel.task.model import Task
 

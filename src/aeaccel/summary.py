@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
-import statistics
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from aeaccel.errors import Outcome
+from aeaccel.intervals import paired_lead
 from aeaccel.locks import is_held
 from aeaccel.records import Record
 from aeaccel.report import EXHIBIT
@@ -177,36 +176,3 @@ def _compare(
     lead, interval = paired_lead(winner, other, weights) if independent else (None, None)
     error = None if other.ok else other.cause
     return Comparison(other.score, dict(other.scores), len(other.stages), error, lead, interval)
-
-
-def paired_lead(
-    first: Evaluation, second: Evaluation, weights: Sequence[float] | None = None
-) -> tuple[float | None, tuple[float, float] | None]:
-    """The `mean_interval` over cases of the first's score less the second's."""
-    if not first.cases or len(first.cases) != len(second.cases):
-        return None, None
-    differences = [bounded(ours - theirs) for ours, theirs in zip(first.cases, second.cases, strict=True)]
-    return mean_interval(differences, weights)
-
-
-def mean_interval(
-    values: Sequence[float], weights: Sequence[float] | None = None
-) -> tuple[float, tuple[float, float] | None]:
-    """The weighted mean and, given enough values, its 95% Student's t interval.
-
-    Unequal weights leave fewer effective cases: (sum of w)^2 / sum of w^2, after Kish.
-    """
-    if not weights or len(weights) != len(values):
-        weights = [1.0] * len(values)
-    # Scaling by a power of two is exact, and keeps the squares of scores such as -1e300 finite.
-    scale = math.ldexp(0.5, math.frexp(max(map(abs, values), default=0.0))[1])
-    values = [value / scale for value in values]
-    mean = statistics.fmean(values, weights)
-    freedom = math.fsum(weights) ** 2 / math.fsum(weight**2 for weight in weights) - 1
-    if freedom < 0.5:
-        return bounded(mean * scale), None
-    from scipy.special import stdtrit
-
-    variance = statistics.fmean([(value - mean) ** 2 for value in values], weights)
-    half = float(stdtrit(freedom, 0.975)) * math.sqrt(variance / freedom)
-    return bounded(mean * scale), (bounded((mean - half) * scale), bounded((mean + half) * scale))
