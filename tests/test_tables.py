@@ -63,6 +63,10 @@ def test_an_empty_cell_takes_the_value_given_for_it(tmp_path):
         (CLEAN.replace("0.5", "nan"), "line 2: share is 'nan', not a plain number"),
         (CLEAN.replace("0.5", '"0,5"'), "line 3: .* also has commas"),
         (CLEAN.replace("0.5", '"0.5'), "line 2: a quote is never closed"),
+        (
+            "name;cpu_milli;share;load\na;1;512;0,5\nb;2;2.048;8\n",
+            "line 3: share is '2.048', but load has commas",
+        ),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
 )

@@ -22,6 +22,7 @@ HEADER_WITHIN = 50
 SEPARATORS = ",;\t|"
 _TOTAL = re.compile(r"\s*(grand |sub ?)?(totals?|sum|average):?\s*", re.IGNORECASE)
 _GROUPED_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
 
 T = TypeVar("T")
 Required = Sequence[str] | Mapping[str, re.Pattern[str]]
@@ -37,6 +38,7 @@ class Table:
     """The line in the file of each row."""
     spelling: dict[str, str]
     """Each name as the file writes it."""
+    separator: str = ","
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -56,7 +58,21 @@ class Table:
     def floats(self, name: str, empty: float | None = None) -> list[float]:
         """A column of numbers, with decimal points or, if the column shows it, decimal commas."""
         commas = any("," in cell and not _GROUPED_OR_DECIMAL.fullmatch(cell) for cell in self.columns[name])
+        if not commas and self.separator != ",":
+            self._refuse_grouping_points(name)
         return self._convert(name, _comma_float if commas else _point_float, empty)
+
+    def _refuse_grouping_points(self, name: str) -> None:
+        """Where another column has decimal commas, 2.048 may well be 2048."""
+        pointed = [cell for cell in dict.fromkeys(self.columns[name]) if "." in cell]
+        if not pointed or not all(map(_GROUPED_OR_DECIMAL.fullmatch, pointed)):
+            return
+        for other, cells in self.columns.items():
+            if any(map(_DECIMAL_COMMA.fullmatch, set(cells))):
+                cause = (
+                    f"is {pointed[0]!r}, but {other} has commas in numbers. Save numbers without grouping."
+                )
+                raise self.error(self.columns[name].index(pointed[0]), f"{name} {cause}")
 
     def _convert(self, name: str, parse: Callable[[str], T], empty: T | None) -> list[T]:
         cells = self.columns[name]
@@ -107,7 +123,7 @@ def read_table(path: str | Path, required: Required, text: str | None = None) ->
     if not lines:
         raise InputError(f"{path}: no rows under the header")
     spelling = {name: cell.strip() for name, cell in zip(names, header, strict=False) if name}
-    return Table(path, {n: c for n, c in zip(names, cells, strict=False) if n}, lines, spelling)
+    return Table(path, {n: c for n, c in zip(names, cells, strict=False) if n}, lines, spelling, separator)
 
 
 def _name(cell: str) -> str:
