@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,8 @@ class Comparison:
     """The mean over cases of the winner's main metric less this one's."""
     interval: tuple[float, float] | None
     """The 95% Student's t interval of `lead`."""
+    own_lead: dict[str, Any] | None = None
+    """The task's own `Lead`, where that mean is the wrong one: its `value`, `interval` and `unit`."""
 
 
 @dataclass(frozen=True)
@@ -167,7 +170,23 @@ def _comparisons(store: Store, result: dict[str, Any], best: Record, seed: Recor
     winner = store.held_out(split, best.source.key) or best.evaluation
     # An interval on the cases that chose the winner would flatter it.
     weights = result.get("weights")
-    return {name: _compare(winner, other, split == "test", weights) for name, other in others.items()}
+    return {
+        name: replace(_compare(winner, other, split == "test", weights), own_lead=_own_lead(result, name))
+        for name, other in others.items()
+    }
+
+
+def _own_lead(result: dict[str, Any], rival: str) -> dict[str, Any] | None:
+    """None too if it is malformed, which the report then says."""
+    with suppress(LookupError, TypeError):
+        match lead := result["findings"][EXHIBIT]["leads"][rival]:
+            case {
+                "value": int() | float(),
+                "interval": None | [int() | float(), int() | float()],
+                "unit": str(),
+            }:
+                return dict(lead)
+    return None
 
 
 def _compare(

@@ -2,7 +2,10 @@ import subprocess
 import sys
 
 import pytest
+from tests.report.stored import completed
 from tests.runs import Script, cli, cli_json, task_folder
+
+from aeaccel import Exhibit, Lead
 
 
 def test_init_run_status_show_and_eval_agree(tmp_path):
@@ -39,6 +42,13 @@ def test_show_prints_the_prompt_and_reply_as_text(tmp_path):
     assert "Make it big." in shown
     assert "\\x1b[2J[bold]no edit[/]" in shown
     assert "no program 7" in cli("show", tmp_path / "run", 7, code=2).stderr
+
+
+def test_the_summary_gives_a_tasks_own_lead_in_place_of_the_mean(tmp_path):
+    findings = Exhibit(leads={"seed": Lead.of_ratio(4.0, (2.0, 8.0), "speed")}).findings()
+    completed(tmp_path, [2.0, 8.0], [1.0, 1.0], {"rival": [1.0, 7.0]}, result={"findings": findings})
+    shown = cli("status", tmp_path).stdout
+    assert "+300% in speed (+100 to +700)" in shown and "+1 (+1 to +1)" in shown
 
 
 def test_an_evaluators_prints_stay_out_of_the_json(tmp_path):

@@ -150,9 +150,14 @@ def _rows(summary: "Summary") -> list[list[str]]:
 
 
 def _lead(comparison: "Comparison | None") -> str:
+    from aeaccel.report.wording import signed
+
     if comparison and comparison.error:
         return f"failed: {comparison.error.splitlines()[-1][:60]}"
-    if not comparison or comparison.lead is None:
+    if not comparison:
         return ""
-    interval = " ({:+.3g} to {:+.3g})".format(*comparison.interval) if comparison.interval else ""
-    return f"{comparison.lead:+.3g}{interval}"
+    lead = comparison.own_lead or {"value": comparison.lead, "interval": comparison.interval, "unit": ""}
+    if lead["value"] is None:
+        return ""
+    interval = " ({} to {})".format(*map(signed, lead["interval"])) if lead["interval"] else ""
+    return f"{signed(lead['value'])}{lead['unit']}{interval}"
