@@ -100,7 +100,7 @@ def test_a_run_resumes_unless_its_source_has_changed(run, tmp_path):
     again = cli_json("resume", tmp_path / "run", "--max-programs", 8)
     assert again["evaluated"] == 8
     assert again["seed"]["scores"] == found["seed"]["scores"]
-    (folder / "mac.v").write_text(MAC.replace("^a", "^b"))
+    (folder / "mac.v").write_text(MAC + "// Edited.\n")
     try:
         assert "changed since" in cli("resume", tmp_path / "run", code=2).stderr
     finally:

@@ -7,6 +7,7 @@ import pytest
 
 from aeaccel import InputError
 from aeaccel_rtl.simulation import find_simulators, install, simulators
+from aeaccel_rtl.simulation.simulators import Simulators
 
 
 @pytest.fixture
@@ -64,3 +65,19 @@ def test_installing_asks_conda_forge_and_then_the_system_for_what_is_missing(hom
         "apt-get install -y -qq verilator g++ make",
     ]
     assert "Without verilator: verilator is not installed" in capsys.readouterr().out
+
+
+def test_verilators_runtime_is_kept_for_the_next_run_with_the_same_tools(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    (tmp_path / "bin").mkdir()
+
+    def inherited(version, built):
+        found = Simulators({"verilator": version}, {}, {"verilator": tmp_path / "bin/verilator"}, [], {})
+        with found.keeping_runtime():
+            before = dict(found.runtime)
+            found.runtime.setdefault("runtime.o", built)
+        return before
+
+    assert inherited("5.036", b"\x7fELF") == {}
+    assert inherited("5.036", b"other") == {"runtime.o": b"\x7fELF"}
+    assert inherited("5.052", b"other") == {}

@@ -64,7 +64,7 @@ def rtl(
     constraints = read_text(sdc, MAX_MB) if sdc else None
     granted = [*simulators.read, *tool_folders(), *(command_paths(synthesis) if synthesis else ())]
     # The original is the user's own, and as trusted as an evaluator. It needs a process, but no confinement.
-    with open_tools(unsafe=True, env=simulators.env) as tools, as_input_error():
+    with open_tools(unsafe=True, env=simulators.env) as tools, as_input_error(), simulators.keeping_runtime():
         original = Original.read(tools, design)
         circuit = original.circuit
         layout, prover = read_layout(tools, circuit), Prover(tools, circuit, intent)

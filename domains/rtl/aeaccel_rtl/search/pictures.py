@@ -58,7 +58,7 @@ def _saving(findings: Findings, name: str) -> Lead:
     ours, theirs = findings["best"]["reordered"], findings["original"]["reordered"]
     whole = statistics.fmean(theirs) / 100
     savings = [(old - new) / whole for new, old in zip(ours, theirs, strict=True)]
-    return Lead(*mean_interval(savings), f"% in {name}")
+    return Lead(*mean_interval(savings), f"% saved in {name}")
 
 
 def _claims(findings: Findings, library: str) -> Iterator[Claim]:

@@ -8,10 +8,12 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from aeaccel import InputError
+from aeaccel_rtl.kept import kept
 
 ICARUS, VERILATOR = "icarus", "verilator"
 PROGRAMS = {ICARUS: "iverilog", VERILATOR: "verilator"}
@@ -47,6 +49,16 @@ class Simulators:
             reason = self.missing.get(simulator, f"the simulators are {' and '.join(PROGRAMS)}")
             raise InputError(f"cannot simulate with {simulator}: {reason}")
         return self.programs[simulator]
+
+    @contextmanager
+    def keeping_runtime(self) -> Iterator[None]:
+        """Fills `runtime` from the cache, or the cache from it. Build only the user's own design inside."""
+        # A new Verilator, or a new compiler beside it, changes its folder's date.
+        tools = [(program, program.parent.stat().st_mtime) for program in self.programs.values()]
+        with kept("verilator", self.names, tools) as files:
+            self.runtime.update({name: bytes.fromhex(text) for name, text in files.items()})
+            yield
+            files.update({name: content.hex() for name, content in self.runtime.items()})
 
 
 class _Unusable(Exception):

@@ -9,10 +9,10 @@ from aeaccel_rtl.confined import Tools, confined
 from aeaccel_rtl.design import Design
 from aeaccel_rtl.elaborate import Circuit
 from aeaccel_rtl.intent import Intent
+from aeaccel_rtl.kept import kept
 from aeaccel_rtl.netlist import LOGIC
 from aeaccel_rtl.synthesis.conditions import choose_conditions
 from aeaccel_rtl.synthesis.figures import Figures, Goal
-from aeaccel_rtl.synthesis.kept import kept_results
 from aeaccel_rtl.synthesis.library import Library
 from aeaccel_rtl.synthesis.mapping import Job, measure_one
 from aeaccel_rtl.synthesis.path import read_signatures
@@ -68,8 +68,11 @@ class Flow:
 
     def baseline(self, tools: Tools, circuit: Circuit, jobs: int) -> Sweep:
         """The same as `sweep`, but it maps only what no earlier baseline of this circuit has."""
+        from importlib.metadata import version
+
         job = self._job(circuit)
-        with kept_results(job) as known:
+        facts = job.rtlil, job.top, vars(job.library), job.conditions, job.resets, version("pyosys")
+        with kept("recipes", *facts) as known:
             return Sweeper(tools, job, self.goal, jobs, known).run(circuit.netlist, False, False)
 
     def script(self, design: Design, recipe: Recipe, order: int = 0) -> dict[str, str]:
