@@ -49,7 +49,7 @@ class _Walker:
     def block(self, body: list[ast.stmt], scope: Scope) -> Scope | None:
         """The scope after the statements, or None if their end is never reached."""
         for node in body:
-            if not hasattr(node, "body") and height(node) > MAX_HEIGHT:
+            if self._is_too_deep(node):
                 scope = {**scope, **{name: self._usage.of_name(name) for name in sorted(stored(node))}}
                 continue
             after = self._statement(node, scope)
@@ -64,6 +64,11 @@ class _Walker:
                 return None
             scope = after
         return scope
+
+    def _is_too_deep(self, node: ast.stmt) -> bool:
+        """Each level takes a character, so short statements need no walk."""
+        start, end = self._source.span(node)
+        return end - start > MAX_HEIGHT and not hasattr(node, "body") and height(node) > MAX_HEIGHT
 
     def _steers(self, node: ast.stmt) -> bool:
         return bool(self._steering and self._steering & stored(node))
