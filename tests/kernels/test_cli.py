@@ -44,3 +44,15 @@ def test_a_broken_kernel_file_is_named(tmp_path, source, message):
     result = kernels("check", tmp_path / "mine.py")
     assert result.returncode == 2
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("command", [["sweep"], ["tune", "--kernel"]])
+def test_a_kernel_that_fails_on_a_shape_is_named_with_its_line(tmp_path, command):
+    text = (EXAMPLES / "softmax.py").read_text()
+    (tmp_path / "mine.py").write_text(
+        text.replace('Array((problem["rows"]', 'Array(({7: 7}[problem["rows"]]')
+    )
+    line = text[: text.index("return Array")].count("\n") + 1
+    result = kernels(*command, tmp_path / "mine.py", "--shapes", EXAMPLES / "shapes.csv")
+    assert result.returncode == 2
+    assert f"mine.py:{line}: cannot prepare the shapes: KeyError: 64" in result.stderr

@@ -287,3 +287,8 @@ def test_a_device_fact_counts_as_guessed_only_if_nothing_bears_it_out(load):
     assert set(load(CLEAN).guessed) == {"sm_count", "shared_bytes"}
     assert set(load(CLEAN, sm_count=80).guessed) == {"shared_bytes"}
     assert not load(CLEAN, name="a100.csv").guessed
+
+
+def test_an_impossible_count_of_multiprocessors_is_refused(load):
+    with pytest.raises(InputError, match="no device's sm_count is -1"):
+        load("n,num_warps,sm_count,time\n8,4,-1,1\n8,8,-1,2\n")

@@ -1,4 +1,5 @@
 import gzip
+import random
 
 import pytest
 
@@ -8,6 +9,8 @@ from aeaccel_kernels.device import H100, roofline_ms
 from aeaccel_kernels.loading import source_digest
 from aeaccel_kernels.shapes import Shape, read_shapes, sample_shapes
 from aeaccel_kernels.table import Cell, Header, Timings, embedded_table, read_timings, write_timings
+
+NUMBERS = ["time_ms", "noise", "samples", "error", "shared_bytes", "registers", "spill_bytes"]
 
 HEADER = Header("k", "0", H100, "triton 1", {"n": "int", "causal": "bool"}, {"order": "str"})
 CELLS = [
@@ -37,7 +40,9 @@ def test_a_table_reads_back_and_is_plain_csv_to_other_readers(table):
     [
         (b'"version": 1', b'"version": 2', "Upgrade"),
         (b"0.012345", b"fast", "line 3"),
+        (b"0.012345", b"0", "line 3: .* not above 0"),
         (b"# {", b"", "line 1"),
+        (b'"arch": 90', b'"arch": []', "line 1"),
     ],
 )
 def test_a_damaged_or_newer_table_is_refused(table, old, new, message):
@@ -83,7 +88,7 @@ def test_shapes_of_one_weight_share_a_side_unless_the_file_says_otherwise(tmp_pa
     [
         ("m,n\n1,2\n", "no column named k"),
         ("m,n,k\n1,8,8\n0,8,8\n", "line 3: every size must be at least 1"),
-        ("m,n,k,dtype\n1,8,8,half\n", "line 2: dtype is 'half'"),
+        ("m,n,k,dtype\n1,8,8,fp8\n", "line 2: dtype is 'fp8'"),
         ("m,n,k,dtype\n1,8,8,float32\n", "line 2: no config is legal"),
         ("m,n,k,split\n1,8,8,dev\n", "line 2: split is 'dev'"),
         ("m,n,k,split\n1,8,8,test\n1,8,8,train\n", "line 3: this shape is on the other side"),
@@ -99,3 +104,30 @@ def test_a_sample_is_seeded_balanced_and_extends_a_smaller_one():
     assert sample_shapes(pool, 8, 0)[:4] == sample_shapes(pool, 4, 0) != sample_shapes(pool, 4, 1)
     assert [shape.split for shape in sample_shapes(pool, 8, 0)].count("test") == 4
     assert len(sample_shapes(pool, 500, 0)) == 100
+
+
+def test_a_shape_list_spells_dtypes_as_a_timing_table_may(tmp_path):
+    (tmp_path / "s.csv").write_text("m,n,k,dtype\n8,64,64,torch.float16\n8,64,64,FP16\n8,64,64,bf16\n")
+    shapes = read_shapes(tmp_path / "s.csv", load_kernel("gemm"))
+    assert [shape.problem["dtype"] for shape in shapes] == ["float16", "bfloat16"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_cells_read_back_as_they_were_written(tmp_path, seed):
+    rng = random.Random(seed)
+    texts = ["", "a", "1", 'a,"b"\n', "é"]
+    header = Header("k", "0", H100, "c", {"n": "int", "kind": "str"}, {"on": "bool", "share": "float"})
+    cells = [
+        Cell(
+            {"n": rng.randrange(3), "kind": rng.choice(texts)},
+            None if impl == "library" else {"on": rng.random() < 0.5, "share": rng.choice([0.5, 1.0])},
+            impl,
+            rng.choice(["train", "test", ""]),
+            rng.choice(list(Outcome)),
+            cause=rng.choice(texts),
+            **{name: rng.randint(1, 9) for name in rng.sample(NUMBERS, 4)},
+        )
+        for impl in rng.choices(["kernel", "library", "other"], k=30)
+    ]
+    write_timings(tmp_path / "t.csv.gz", Timings(header, cells))
+    assert read_timings(tmp_path / "t.csv.gz") == Timings(header, cells)

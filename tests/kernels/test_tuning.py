@@ -10,6 +10,7 @@ from tests.runs import records
 
 import aeaccel
 from aeaccel_kernels.menus import Menu, Menus, load_menus
+from aeaccel_kernels.tuning.description import description
 from aeaccel_kernels.tuning.task import make_task
 
 TILES = [(16, 64), (32, 32), (64, 64), (64, 128), (128, 64), (128, 128)]
@@ -225,3 +226,23 @@ def test_a_named_model_proposes_too(tmp_path):
     (tmp_path / "reply.txt").write_text(change)
     summary = tune(gemms(tmp_path), tmp_path, models=[f"command:cat {tmp_path / 'reply.txt'}"])
     assert summary.proposers["model"]["ok"] >= 1
+
+
+def test_a_model_is_told_the_train_values_and_a_miss_in_each_band(tuned, tmp_path):
+    menus = gemms(tmp_path)
+    menus.menus[0].problem["M"] = 123_456  # A test shape.
+    task = make_task(replace(menus, device={"name": "Z9", "sm_count": 132}, guessed={"sm_count"}))
+    sizes = [menu.problem["M"] for menu in task.train]
+    assert f"- 'M': {min(sizes)} to {max(sizes)}," in task.description
+    assert "- 'BLOCK_SIZE_N': 32, 64, 128\n" in task.description
+    assert "The device: name Z9." in task.description
+    assert "123456" not in task.description
+    misses = records(tuned.folder)[0].evaluation.insights
+    assert sorted(misses) == [f"worst shape in band {n}" for n in range(1, 6)]
+
+
+@pytest.mark.parametrize("name", ["gemm", "attention", "pallas-gemm"])
+def test_a_model_is_told_what_an_embedded_kernels_knobs_do(name):
+    menus = load_menus(name)
+    about = description(menus, menus.menus[:1], 150).partition("The kernel is")[2].partition("The device")[0]
+    assert all(f"`{knob}`" in about for knob in menus.config_columns if not knob.startswith("num_"))

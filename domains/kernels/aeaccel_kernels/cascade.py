@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from aeaccel import CandidateError, InputError, Limits, Outcome, Process, Profile, Sandbox, cache_folder
 from aeaccel_kernels.device import H100, Device
 from aeaccel_kernels.kernel import Config
-from aeaccel_kernels.loading import BUILTIN, kernel_path, load_kernel, source_digest, sources
+from aeaccel_kernels.loading import BUILTIN, kernel_path, load_kernel, meeting_shapes, source_digest, sources
 from aeaccel_kernels.table import Cell
 
 WORKER = "aeaccel_kernels.worker"
@@ -62,12 +62,13 @@ def profile(spec: str, preload: Sequence[str], unsafe: bool, gpu: int | None = N
 def screen(spec: str, cells: Iterable[Cell]) -> list[Cell]:
     """Mark the cells that the kernel itself calls illegal."""
     legal = load_kernel(spec).legal
-    return [
-        cell.updated({"outcome": Outcome.INVALID, "cause": cause})
-        if cell.config and (cause := legal(cell.problem, cell.config))
-        else cell
-        for cell in cells
-    ]
+    with meeting_shapes(spec):
+        return [
+            cell.updated({"outcome": Outcome.INVALID, "cause": cause})
+            if cell.config and (cause := legal(cell.problem, cell.config))
+            else cell
+            for cell in cells
+        ]
 
 
 def compile_cells(sandbox: Sandbox, spec: str, device: Device, cells: Sequence[Cell]) -> list[Cell]:

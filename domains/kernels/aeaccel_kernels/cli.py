@@ -1,5 +1,6 @@
 """`aeaccel kernels`: check and time kernels over shapes and configs, and tune heuristics for them."""
 
+import math
 import time
 from pathlib import Path
 from typing import Annotated, Any
@@ -67,16 +68,17 @@ def sweep(
     unsafe: Unsafe = False,
 ) -> None:
     """Time every config of a kernel on every shape, on a GPU."""
-    from aeaccel_kernels.loading import load_kernel
+    from aeaccel_kernels.loading import load_kernel, meeting_shapes
     from aeaccel_kernels.shapes import embedded_shapes, read_shapes, sample_shapes
     from aeaccel_kernels.summary import summarise_table
     from aeaccel_kernels.sweep import live, run_with_progress
 
-    deadline = time.monotonic() + (_seconds("--max-time", max_time) if max_time else float("inf"))
-    timeout_s = _seconds("--timeout", timeout)
+    deadline = time.monotonic() + (aeaccel.option_seconds("--max-time", max_time) if max_time else math.inf)
+    timeout_s = aeaccel.option_seconds("--timeout", timeout)
     if out and not (out.name.endswith(".csv.gz") and out.parent.is_dir()):
         raise aeaccel.InputError(f"{out}: --out must name a .csv.gz file in a folder that exists.")
-    chosen = read_shapes(shapes, load_kernel(kernel), dtype) if shapes else embedded_shapes(kernel, dtype)
+    with meeting_shapes(kernel):
+        chosen = read_shapes(shapes, load_kernel(kernel), dtype) if shapes else embedded_shapes(kernel, dtype)
     chosen = sample_shapes(chosen, sample or len(chosen), seed)
     with live(kernel, out, gpu, timeout_s, unsafe, cluster) as table:
         if retry_failed:
@@ -151,17 +153,19 @@ def tune(
     )
     assert isinstance(task.findings, Findings)
     for note in task.findings.notes:
-        typer.echo(f"Note: {note}", err=True)
+        aeaccel.complain(f"Note: {note}")
     return task
 
 
 def _measure(
     kernel: str, shapes: Path | None, dtype: str | None, gpu: int | None, unsafe: bool, cluster: str | None
 ) -> Path:
+    from aeaccel_kernels.loading import meeting_shapes
     from aeaccel_kernels.on_demand import measure, wanted_shapes
     from aeaccel_kernels.sweep import live
 
-    wanted = wanted_shapes(kernel, shapes, dtype)
+    with meeting_shapes(kernel):
+        wanted = wanted_shapes(kernel, shapes, dtype)
     with live(kernel, gpu=gpu, unsafe=unsafe, cluster=cluster) as cache:
         return measure(cache, wanted)
 
@@ -211,16 +215,6 @@ def show(
 
     path = embedded_table(table) or Path(table)
     _print({"table": str(path)} | summarise_table(read_timings(path)), as_json)
-
-
-def _seconds(option: str, text: str) -> float:
-    try:
-        seconds = aeaccel.parse_duration(text)
-    except ValueError as error:
-        raise aeaccel.InputError(f"{option}: {error}") from None
-    if seconds <= 0:
-        raise aeaccel.InputError(f"{option} must be above 0.")
-    return seconds
 
 
 def _print(summary: dict[str, Any], as_json: bool) -> None:

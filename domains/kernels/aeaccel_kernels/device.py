@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from aeaccel import InputError
 from aeaccel_kernels.kernel import Kernel, Problem
 
 
@@ -45,6 +46,9 @@ def device_facts(
     """
     given = {"sm_count": sm_count, "shared_bytes": shared_bytes}
     facts = stated | {fact: value for fact, value in given.items() if value}
+    if odd := [fact for fact in given if not 0 < facts.get(fact, 1) < 2**31]:
+        option = odd[0].replace("_", "-")
+        raise InputError(f"{path}: no device's {odd[0]} is {str(facts[odd[0]])[:20]}. Give --{option}.")
     hint = f"{stated.get('name', '')} {path.name} {_CARD_OF_ARCH.get(stated.get('arch', 0), '')}".upper()
     card = next((values for name, values in _CARDS.items() if re.search(rf"(?:{name})(?!\d)", hint)), None)
     usual = dict(zip(given, card or (H100.sms, H100.shared_bytes), strict=True))

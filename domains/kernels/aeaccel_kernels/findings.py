@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from aeaccel import Evaluation
+from aeaccel import Evaluation, table_text
 from aeaccel_kernels import pictures
+from aeaccel_kernels.kernel import named
 from aeaccel_kernels.menus import Menu
 
 RESAMPLES = 2000
@@ -97,33 +98,22 @@ def _miss(menu: Menu, speed: float) -> dict[str, Any]:
 
 
 def _lines(found: dict[str, Any]) -> Iterator[str]:
-    yield "Share of the best config's speed on {shapes:,} held-out shapes in {families:,} families:".format(
-        **found
-    )
+    shapes, families = found["shapes"], found["families"]
+    yield f"Share of the best config's speed on {shapes:,} held-out shapes in {families:,} families:"
     others = dict(found["baselines"])
     if library := found["library"]:
-        others[
-            "library" + (f" ({library['shapes']} shapes)" if library["shapes"] < found["shapes"] else "")
-        ] = library
+        others["library" + (f" ({library['shapes']} shapes)" if library["shapes"] < shapes else "")] = library
     rows = [["", "score (95% by family)", "5th percentile", "best of top 3", "best's speed-up over it"]]
     for name, each in {"best": found, **others}.items():
-        score, speedup = (
-            (each["score"], each["interval"]),
-            (each.get("speedup"), each.get("speedup_interval")),
-        )
-        rows.append(
-            [name, _figure(*score), _figure(each["p5"]), _figure(each.get("top3")), _figure(*speedup)]
-        )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        speedup = _figure(each.get("speedup"), each.get("speedup_interval"))
+        score = _figure(each["score"], each["interval"])
+        rows.append([name, score, _figure(each["p5"]), _figure(each.get("top3")), speedup])
+    yield table_text(rows)
     if not found["interval"]:
         yield f"An interval needs at least {MIN_FAMILIES} test families."
     if found["worst"]:
         yield "\nWorst shapes:"
-    for miss in found["worst"]:
-        yield f"  {miss['score']:.3f}  " + " ".join(
-            f"{name}={value}" for name, value in miss["problem"].items()
-        )
+    yield from (f"  {miss['score']:.3f}  {named(miss['problem'])}" for miss in found["worst"])
     if found["notes"]:
         yield ""
     yield from (f"Note: {note}" for note in found["notes"])

@@ -97,3 +97,7 @@ class Kernel:
 def grid(**choices: Iterable[Any]) -> list[Config]:
     """Every combination of the choices: `grid(block=[64, 128], num_warps=[4, 8])` has four configs."""
     return [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
+
+
+def named(values: Problem | Config) -> str:
+    return " ".join(f"{name}={value}" for name, value in values.items())

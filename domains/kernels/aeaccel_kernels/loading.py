@@ -6,11 +6,12 @@ import ast
 import functools
 import hashlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from aeaccel import InputError, require_extra
 from aeaccel_kernels.kernel import Kernel
-from aeaccel_kernels.user_code import load_module
+from aeaccel_kernels.user_code import blamed, load_module
 
 BUILTIN = {
     "gemm": "gemm.py",
@@ -88,3 +89,15 @@ def load_kernel(spec: str) -> Kernel:
     if not isinstance(kernel, Kernel):
         raise InputError(f"{spec}: the file must define KERNEL = aeaccel_kernels.Kernel(...).")
     return kernel
+
+
+@contextmanager
+def meeting_shapes(spec: str) -> Iterator[None]:
+    """Where a kernel's own functions are given new shapes, what they raise is the fault of its file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception:
+        with blamed(kernel_path(spec), "cannot prepare the shapes"):
+            raise

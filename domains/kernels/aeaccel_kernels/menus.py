@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from aeaccel import InputError
+from aeaccel import InputError, split_names
 from aeaccel_kernels import splits
 from aeaccel_kernels.device import device_facts
 from aeaccel_kernels.readers import Columns, Rows, read_rows
@@ -55,6 +55,7 @@ class Menus:
     path: Path
     notes: Sequence[str] = ()
     guessed: Collection[str] = ()
+    method: str = ""
 
 
 @dataclass
@@ -109,7 +110,9 @@ def load_menus(
     if all(menu.split == "train" for menu in menus):
         notes.append("No shape is in the test half, so there will be no held-out score.")
     name = path.name.partition(".")[0]
-    return Menus(name, menus, rows.problem_columns, rows.config_columns, device, path, notes, guessed)
+    return Menus(
+        name, menus, rows.problem_columns, rows.config_columns, device, path, notes, guessed, rows.method
+    )
 
 
 def _gather(path: Path, rows: Rows) -> dict[Values, _Measured]:
@@ -140,7 +143,7 @@ def _of_dtype(
     path: Path, measured: dict[Values, _Measured], columns: list[str], dtype: str, notes: list[str]
 ) -> dict[Values, _Measured]:
     at = columns.index(_column(path, columns, "dtype"))
-    wanted = {plain(name.strip()) for name in dtype.split(",")}
+    wanted = set(map(plain, split_names(dtype)))
     present = {plain(str(problem[at])) for problem in measured}
     if not wanted & present or wanted - present - {"float16", "bfloat16", "float32", "tf32"}:
         absent = ", ".join(sorted(wanted - present))

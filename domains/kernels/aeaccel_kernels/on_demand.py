@@ -7,8 +7,9 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-from aeaccel import InputError, RunError, cache_folder, read_table
+from aeaccel import InputError, RunError, cache_folder, read_table, split_names
 from aeaccel_kernels.loading import load_kernel
+from aeaccel_kernels.readers.cells import plain
 from aeaccel_kernels.shapes import Shape, embedded_shapes, read_shapes
 from aeaccel_kernels.summary import count_outcomes
 from aeaccel_kernels.sweep import Sweep, run_with_progress
@@ -17,7 +18,7 @@ from aeaccel_kernels.table import Timings, read_timings, write_timings
 
 def wanted_shapes(spec: str, path: Path | None, dtype: str | None) -> list[Shape]:
     """The shapes in each of the dtypes, or those that have one. A split is empty unless the file gives it."""
-    dtypes = [name.strip().lower() for name in dtype.split(",")] if dtype else []
+    dtypes = [plain(name) for name in split_names(dtype)]
     if not path:
         return [shape for name in dtypes or [""] for shape in embedded_shapes(spec, name)]
     kernel = load_kernel(spec)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from aeaccel import Chart, Claim, Exhibit, Lead, Listing, Series
+from aeaccel_kernels.kernel import named
 
 if TYPE_CHECKING:
     from aeaccel import Evaluation
@@ -28,7 +29,7 @@ def of_tiling(test: Sequence[Menu], tested: Mapping[str, Evaluation], found: Map
         text = f"Its configs run at {library['speedup']:.3f} of the library's speed{bounds}"
         claims.append(Claim("measured", f"{text}, on {library['shapes']:,} of those shapes."))
     worst = [
-        [f"{1 - miss['score']:.1%}", _named(miss["problem"]), _named(miss["fastest"])]
+        [f"{1 - miss['score']:.1%}", named(miss["problem"]), named(miss["fastest"])]
         for miss in found["worst"]
     ]
     return Exhibit(
@@ -59,16 +60,12 @@ def _regret(test: Sequence[Menu], speeds: Mapping[str, Sequence[float]]) -> Char
     for name, own in speeds.items():
         order = sorted(range(len(test)), key=own.__getitem__)[::stride]
         regrets = [round(100 * (1 - own[at]), 2) for at in order]
-        labels = [_named(test[at].problem) for at in order]
+        labels = [named(test[at].problem) for at in order]
         series.append(Series(name, list(range(1, len(test) + 1, stride)), regrets, labels, "line"))
     note = (
         "The speed lost against each held-out shape's fastest config; lower is better. Hover for the shape."
     )
     return Chart("Regret by shape", "shapes, each heuristic's worst first", "regret, %", series, note=note)
-
-
-def _named(values: Mapping[str, Any]) -> str:
-    return " ".join(f"{name}={value}" for name, value in values.items())
 
 
 def speedups(cases: Mapping[str, Sequence[float]]) -> Chart:

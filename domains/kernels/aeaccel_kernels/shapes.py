@@ -11,6 +11,7 @@ from typing import Any
 from aeaccel import InputError, Table, read_table
 from aeaccel_kernels.kernel import ITEM_BYTES, Kernel, Problem
 from aeaccel_kernels.loading import load_kernel
+from aeaccel_kernels.readers.cells import plain
 from aeaccel_kernels.splits import SPLITS, family_name, side
 from aeaccel_kernels.table import RESERVED, TYPES, embedded_table, read_timings
 
@@ -80,7 +81,7 @@ def embedded_shapes(kernel: str, dtype: str | None = None) -> list[Shape]:
         raise InputError(
             f"{kernel} comes with no shapes. Pass --shapes, a CSV file with the columns: {columns}."
         )
-    changes = {"dtype": dtype.lower()} if dtype else {}
+    changes = {"dtype": plain(dtype)} if dtype else {}
     cells = {tuple(cell.problem.values()): cell for cell in read_timings(path).cells}
     shapes = [Shape({**cell.problem, **changes}, cell.split) for cell in cells.values()]
     if dtype and (cause := _fault(load_kernel(kernel), shapes[0].problem)):
@@ -97,20 +98,16 @@ def sample_shapes(shapes: Sequence[Shape], count: int, seed: int) -> list[Shape]
 
 def _column(table: Table, name: str, kind: str, dtype: str) -> list[Any]:
     if name == "dtype":
-        return [cell.lower() for cell in table.columns.get(name, [dtype] * len(table))]
+        return [plain(cell) for cell in table.columns.get(name, [dtype] * len(table))]
     if kind == "bool":
         words = {"0": False, "false": False, "1": True, "true": True}
         for row, cell in enumerate(table.columns[name]):
             if cell.lower() not in words:
                 raise table.error(row, f"{name} is {cell[:40]!r}, not true or false")
         return [words[cell.lower()] for cell in table.columns[name]]
-    return (
-        table.integers(name)
-        if kind == "int"
-        else table.floats(name)
-        if kind == "float"
-        else table.columns[name]
-    )
+    if kind == "str":
+        return table.columns[name]
+    return table.integers(name) if kind == "int" else table.floats(name)
 
 
 def _fault(kernel: Kernel, problem: Problem) -> str | None:

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from aeaccel import mean_interval
+from aeaccel import mean_interval, write_file
 
 if TYPE_CHECKING:
     from aeaccel import Ending, Evaluation, Exhibit
@@ -59,7 +59,7 @@ def is_faster(winner: Evaluation, _seed: Evaluation) -> bool:
 def conclude(ending: Ending, untimed: str = "") -> dict[str, Any]:
     """Write the diff, and give the findings. `untimed` says why nothing was timed, if so."""
     changed = ending.best.id != ending.seed.id
-    (ending.folder / DIFF).write_text("".join(_diff(ending)))
+    write_file(ending.folder / DIFF, "".join(_diff(ending)))
     timed = {
         name: Comparison.of(result.cases)
         for name, result in ending.tested.items()

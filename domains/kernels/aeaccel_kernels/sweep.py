@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import dataclasses
-import fcntl
 import hashlib
 import itertools
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from aeaccel import InputError, Outcome, cache_folder, gpus
+from aeaccel import InputError, Outcome, cache_folder, gpus, hold_folder
 from aeaccel_kernels.kernel import Config, Problem
 from aeaccel_kernels.loading import load_kernel
 from aeaccel_kernels.rigs import ClusterRig, Rig, gpu_timer
@@ -180,15 +179,8 @@ def _earlier(path: Path, header: Header) -> list[Cell]:
     return timings.cells
 
 
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def _locked(path: Path) -> AbstractContextManager[None]:
     """Sweeps on two GPUs must not write one table."""
     name = hashlib.sha256(bytes(path.resolve())).hexdigest()[:16]
-    with (cache_folder("locks") / name).open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"{path} is being written by another sweep. Wait, or name another file."
-            ) from None
-        yield
+    refusal = f"{path} is being written by another sweep. Wait, or name another file."
+    return hold_folder(cache_folder("locks") / f"{name}.d", refusal)

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import csv
 import dataclasses
+import functools
 import gzip
 import io
 import json
+import math
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from operator import call
 from pathlib import Path
 from typing import Any
 
-from aeaccel import InputError, Outcome
+from aeaccel import InputError, Outcome, write_file
 from aeaccel_kernels.device import Device
 from aeaccel_kernels.kernel import Config, Problem
 
@@ -21,16 +24,29 @@ FORMAT = {"format": "aeaccel-timings", "version": 1}
 EMBEDDED = Path(__file__).parent / "tables"
 MAX_BYTES = 1 << 30
 
+
+def _integer(text: str) -> int:
+    if abs(number := int(text)) >= 2**63:
+        raise ValueError(f"{text[:40]} is too large")
+    return number
+
+
+def _time(text: str) -> float:
+    if not 0 < (ms := float(text)) < math.inf:
+        raise ValueError(f"a time of {text[:40]} is not above 0 and finite")
+    return ms
+
+
 TYPES: dict[str, Any] = {
-    "int": int,
+    "int": _integer,
     "float": float,
     "str": str,
     "bool": {"True": True, "False": False}.__getitem__,
 }
-# The columns after the config's, with the format of each.
+# The columns after the config's, in the order of `Cell`'s fields, with the format of each.
 _RESULTS: dict[str, tuple[Any, str]] = {
     "outcome": (Outcome, ""),
-    "time_ms": (float, ".5g"),
+    "time_ms": (_time, ".5g"),
     "noise": (float, ".3f"),
     "samples": (int, "d"),
     "error": (float, ".1g"),
@@ -107,9 +123,7 @@ def write_timings(path: Path, timings: Timings) -> None:
     """Replace the file in one step."""
     header = timings.header
     text = f"# {json.dumps(FORMAT | dataclasses.asdict(header))}\n" + _csv([header.columns])
-    draft = path.with_name(path.name + ".part")
-    draft.write_bytes(gzip.compress((text + _rows(header, timings.cells)).encode(), mtime=0))
-    draft.replace(path)
+    write_file(path, gzip.compress((text + _rows(header, timings.cells)).encode(), mtime=0))
 
 
 def append_cells(path: Path, header: Header, cells: Iterable[Cell]) -> None:
@@ -126,7 +140,7 @@ def read_timings(path: str | Path) -> Timings:
     try:
         if next(reader, None) != header.columns:
             raise ValueError("the columns are not those that line 1 describes")
-        return Timings(header, [_cell(header, dict(zip(header.columns, row, strict=True))) for row in reader])
+        return Timings(header, list(_cells(header, reader)))
     except (ValueError, KeyError, csv.Error) as error:
         raise InputError(f"{path}, line {reader.line_num + 1}: not a row of this table: {error}") from None
 
@@ -154,24 +168,39 @@ def _complete_members(path: Path) -> str:
 
 
 def _header(path: str | Path, line: str) -> Header:
+    from pydantic import TypeAdapter
+
     try:
         fields = json.loads(line.removeprefix("#"))
         if (found := {name: fields.pop(name) for name in FORMAT}) != FORMAT:
             raise InputError(
                 f"{path}: its format is {found}, and this aeaccel reads {FORMAT}. Upgrade aeaccel."
             )
-        return Header(**fields | {"device": Device(**fields["device"])})
+        return TypeAdapter(Header).validate_python(fields)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise InputError(f"{path}, line 1: not a timing table written by `aeaccel kernels sweep`.") from None
 
 
-def _cell(header: Header, row: dict[str, str]) -> Cell:
-    def typed(columns: dict[str, str]) -> dict[str, Any]:
-        return {name: TYPES[kind](row[name]) for name, kind in columns.items()}
+def _cells(header: Header, rows: Iterable[list[str]]) -> Iterator[Cell]:
+    """Problems, configs and most results repeat, so each text is parsed once and its value is shared."""
 
-    results = {name: parse(row[name]) for name, (parse, _) in _RESULTS.items() if row[name]}
-    config = None if row["impl"] == LIBRARY else typed(header.config)
-    return Cell(typed(header.problem), config, row["impl"], row["split"], **results)
+    def typed(columns: dict[str, str]) -> Callable[..., dict[str, Any]]:
+        kinds = [TYPES[kind] for kind in columns.values()]
+        return functools.cache(lambda *texts: dict(zip(columns, map(call, kinds, texts), strict=True)))
+
+    def result(name: str, parse: Callable[[str], Any]) -> Callable[[str], Any]:
+        default = Cell.__dataclass_fields__[name].default
+        return functools.cache(lambda text: parse(text) if text else default)
+
+    problem_of, config_of = typed(header.problem), typed(header.config)
+    results = [result(name, parse) for name, (parse, _) in _RESULTS.items()]
+    width, impl = len(header.columns), 1 + len(header.problem)
+    first = width - len(results)
+    for row in rows:
+        if len(row) != width:
+            raise ValueError(f"it has {len(row)} cells, not {width}")
+        config = None if row[impl] == LIBRARY else config_of(*row[impl + 1 : first])
+        yield Cell(problem_of(*row[1:impl]), config, row[impl], row[0], *map(call, results, row[first:]))
 
 
 def _rows(header: Header, cells: Iterable[Cell]) -> str:

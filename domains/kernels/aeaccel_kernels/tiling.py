@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from aeaccel import InputError, Task
+from aeaccel import InputError, Task, split_names
 
 
 def tiling(
@@ -39,15 +39,11 @@ def tiling(
     menus = load_menus(
         table or embedded,
         dtype,
-        columns=Columns(_names(problem_columns), _names(config_columns), time_column),
-        family=_names(family),
+        columns=Columns(split_names(problem_columns), split_names(config_columns), time_column),
+        family=split_names(family),
         shapes=shapes,
         sm_count=sm_count,
         shared_bytes=shared_bytes,
     )
     task = make_task(menus, heuristic)
     return replace(task, findings=Findings(task.test, menus.notes))
-
-
-def _names(text: str | None) -> tuple[str, ...]:
-    return tuple(name.strip() for name in (text or "").split(",") if name.strip())

@@ -12,8 +12,7 @@ from aeaccel_kernels.bodies.cases import Case, make_cases
 from aeaccel_kernels.bodies.judge import CORRECT, GPU, PACKAGE, Judge, size_cap
 from aeaccel_kernels.bodies.seed import read_seed
 from aeaccel_kernels.cascade import WORKER, toolkit
-from aeaccel_kernels.loading import BUILTIN, kernel_path, load_kernel
-from aeaccel_kernels.user_code import blamed
+from aeaccel_kernels.loading import BUILTIN, kernel_path, load_kernel, meeting_shapes
 
 if TYPE_CHECKING:
     from aeaccel import Ending
@@ -37,13 +36,8 @@ def make_task(
     if kernel.backend == "pallas-tpu":
         raise InputError(f"{spec} is a TPU kernel, and only kernels for NVIDIA GPUs can be evolved.")
     seed = read_seed(spec)
-    try:
+    with meeting_shapes(spec):
         examples, train, test = make_cases(spec, shapes, dtype, sample, kernel_config, timed=bool(rig))
-    except InputError:
-        raise
-    except Exception:  # The kernel's own functions meet the shapes here for the first time.
-        with blamed(kernel_path(spec), "cannot prepare the shapes"):
-            raise
     judge = Judge(spec, seed, examples, rig)
     compiler = f"{WORKER}.compile:warm_triton" if kernel.backend == "triton" else f"{PACKAGE}.exported"
     return Task(

@@ -49,10 +49,13 @@ class Evaluator:
 
     def compare(self, candidate: Candidate, case: Case) -> Evaluation:
         """Check at the case's scale, time, and check again, in a process that nothing else has used."""
+        is_original = candidate.files[FILE] == self.original
+        if is_original and all(_trial(self, case.draw, scale).answers for scale in (1.0, case.scale)):
+            return Evaluation({METRIC: 1.0})  # It has already run on these inputs, beside another program.
         candidate.close()
         _call(candidate, "add", self.original)
         usual, scaled = (self._trial(case.draw, scale, candidate) for scale in (1.0, case.scale))
-        if candidate.files[FILE] == self.original:
+        if is_original:
             return Evaluation({METRIC: 1.0})
         _call(candidate, "add", candidate.files[FILE])
         error = self._check(candidate, scaled, case.scale)

@@ -17,7 +17,7 @@ def read_rows(path: Path, columns: Columns) -> Rows:
     if path.suffix.lower() == ".zip" or autoheuristic.MARK in line:
         return autoheuristic.read(path, columns)
     if swept.MARK in line and path.suffix.lower() == ".gz":
-        if columns != Columns():
+        if columns.problem or columns.config or columns.time:
             raise InputError(f"{path}: a sweep's table names its own columns. Leave out the column options.")
         return swept.read(path)
     return delimited.read(path, columns)

@@ -41,6 +41,8 @@ class Rows:
     family: Sequence[str] = ()
     """The kernel's own `family`, if the table records it."""
     notes: Sequence[str] = ()
+    method: str = ""
+    """How the times were taken, if that is known."""
 
 
 def first_line(path: Path) -> str:

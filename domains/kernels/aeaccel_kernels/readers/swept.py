@@ -9,6 +9,7 @@ from aeaccel_kernels.readers.rows import Row, Rows
 from aeaccel_kernels.table import FORMAT, KERNEL, LIBRARY, read_timings
 
 MARK = f'"{FORMAT["format"]}"'
+METHOD = "A time is the median of one launch on the device, from a cold L2 cache, without the host's cost."
 
 
 def read(path: Path) -> Rows:
@@ -28,4 +29,4 @@ def read(path: Path) -> Rows:
         if cell.impl in (KERNEL, LIBRARY)
     )
     device = {("sm_count" if fact == "sms" else fact): value for fact, value in vars(header.device).items()}
-    return Rows(list(header.problem), list(header.config), rows, device, header.family)
+    return Rows(list(header.problem), list(header.config), rows, device, header.family, method=METHOD)

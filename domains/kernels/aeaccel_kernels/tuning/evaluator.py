@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import bisect
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from aeaccel import Candidate, Evaluation, Outcome
+from aeaccel_kernels.kernel import named
 from aeaccel_kernels.menus import Menu
 from aeaccel_kernels.tuning.features import Vocabulary
 from aeaccel_kernels.tuning.program import count_lines
@@ -21,6 +24,8 @@ class Judge:
     given: frozenset[bytes]
     """The keys of the seed program and the baselines, which may be long, and rank only some configs."""
     max_lines: int
+    bands: Sequence[float]
+    """Times that divide the shapes, so that the misses that a model is told of are not all alike."""
 
     def __call__(self, candidate: Candidate, menu: Menu) -> Evaluation:
         evolved = candidate.program.key not in self.given
@@ -35,10 +40,13 @@ class Judge:
             return Evaluation.failure(Outcome.INCORRECT, f"{cause}, for {menu.problem}")
         best, times = min(menu.times), [menu.times[at] for at in order[:3]]
         fastest = menu.configs[menu.times.index(best)]
-        miss = f"for {menu.problem} it chose {ranked[0]}, with {best / times[0]:.0%} the speed of {fastest}"
-        return Evaluation(
-            {METRIC: best / times[0], "top3": best / min(times)}, insights={"worst shape": miss}
+        miss = (
+            f"for {named(menu.problem)} it chose {named(ranked[0])} ({times[0]:.4g} ms), "
+            f"with {best / times[0]:.0%} the speed of {named(fastest)} ({best:.4g} ms)"
         )
+        # Of the cases that share a label, the worst one's text is kept.
+        label = f"worst shape in band {1 + bisect.bisect(self.bands, best)}"
+        return Evaluation({METRIC: best / times[0], "top3": best / min(times)}, insights={label: miss})
 
 
 def _positions(ranked: Any, configs: list[dict[str, Any]]) -> list[int] | None:

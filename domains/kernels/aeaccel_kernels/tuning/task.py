@@ -14,8 +14,8 @@ from aeaccel import InputError, Program, Stage, Task
 from aeaccel_kernels.menus import Menu, Menus
 from aeaccel_kernels.tuning import PROPOSERS
 from aeaccel_kernels.tuning.baselines import baselines
+from aeaccel_kernels.tuning.description import BANDS, description
 from aeaccel_kernels.tuning.evaluator import METRIC, Judge
-from aeaccel_kernels.tuning.features import PROGRAMS
 from aeaccel_kernels.tuning.grid import vocabulary_for
 from aeaccel_kernels.tuning.program import FILE, MAX_LINES, count_lines, program, seed_cost, without_markers
 
@@ -38,12 +38,14 @@ def make_task(menus: Menus, heuristic: Path | None = None) -> Task:
         seed = others["your heuristic"] = _read(heuristic)
     table = menus.path.resolve()
     given = frozenset(each.key for each in (seed, *others.values()))
+    max_lines = max(MAX_LINES, count_lines(seed) + 50 * bool(heuristic))
+    times = sorted(min(menu.times) for menu in train)
+    bands = [times[len(times) * at // BANDS] for at in range(1, BANDS)]
     return Task(
         program=seed,
-        stages=[Stage(Judge(vocabulary, given, max(MAX_LINES, count_lines(seed) + 50 * bool(heuristic))))],
+        stages=[Stage(Judge(vocabulary, given, max_lines, bands))],
         name="tiling",
-        description=(PROGRAMS / "description.md").read_text()
-        + f"\nA problem: {train[0].problem}\nA config: {train[0].configs[0]}\n",
+        description=description(menus, train, max_lines),
         metric=METRIC,
         train=train,
         validation=validation,
