@@ -112,6 +112,7 @@ def test_if_nothing_is_better_the_original_comes_back(tmp_path):
     (tmp_path / "n.v").write_bytes(text)
     said = cli("rtl", "optimize", "n.v", "--out", "run", "--workers", 1, cwd=tmp_path).stdout
     assert "best/ holds the original" in said
+    assert "changes.diff" not in said and "(the original:" not in said
     assert (tmp_path / "run/best/n.v").read_bytes() == text
 
 

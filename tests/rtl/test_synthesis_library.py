@@ -68,12 +68,12 @@ VARIANTS = {
 def test_a_library_saved_another_way_gives_the_same_figures(tools, tmp_path, clean, name):
     library = read(tmp_path, VARIANTS[name])
     found = measure(tools, library)
-    assert not library.generic
     assert (found.area, found.delay, found.power) == pytest.approx((clean.area, clean.delay, clean.power))
 
 
 def test_a_copy_of_the_generic_library_is_still_called_generic(tmp_path):
-    assert read(tmp_path, TEXT).generic
+    assert read(tmp_path, VARIANTS["gzip"]).generic
+    assert not read(tmp_path, VARIANTS["odd cells"]).generic
 
 
 def test_a_cell_marked_dont_use_is_not_used(tools, tmp_path, clean):

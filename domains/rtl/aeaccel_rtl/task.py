@@ -69,7 +69,9 @@ def rtl(
         circuit = original.circuit
         layout, prover = read_layout(tools, circuit), Prover(tools, circuit, intent)
         cosimulation = Cosimulation(simulators, circuit, intent, flow.library.models)
-        logging.getLogger("aeaccel").warning("Finding the best Yosys recipe for %s.", design.top)
+        logging.getLogger("aeaccel").warning(
+            "Finding the best Yosys recipe for %s. The first time, this can take minutes.", design.top
+        )
         baseline = flow.baseline(tools, circuit, cores())
         as_gates = simulates_as_gates(tools, cosimulation, circuit, baseline[0])
         signoff = Signoff(

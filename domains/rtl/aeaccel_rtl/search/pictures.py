@@ -20,7 +20,8 @@ _FILES = {
 
 def exhibit(findings: Findings, recipes: Sequence[Findings], library: str) -> Exhibit:
     """`recipes` are the original's figures under each recipe that was tried."""
-    name, improved = NAMES.get(findings["objective"], findings["objective"]), findings["improved"]
+    objective: str = findings["objective"]
+    name, improved = NAMES.get(objective, objective), findings["improved"]
     designs = {"original": findings["original"]} | ({"best": findings["best"]} if improved else {})
     rewrites = [row for row in findings["pareto"] if row["program"]]
     series = [

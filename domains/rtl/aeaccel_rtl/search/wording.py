@@ -32,13 +32,14 @@ def summary_text(findings: Findings, library: str, folder: Path) -> str:
             f"The limit of {findings['max_delay']:g} ns is NOT met. This is the fastest design found."
         )
     lines += [f"Not simulated with {name}: {why}" for name, why in findings["simulators_left_out"].items()]
-    lines += _second_opinions(original, best)
+    lines += _second_opinions(original if findings["improved"] else None, best)
+    front = f"pareto.csv ({len(findings['pareto'])} points)"
     return "\n".join(
         [
             *lines,
             f"Repeat with plain Yosys: cd {shlex.quote(str(folder / 'repeat/best'))} && yosys synthesise.ys",
-            f"Also in {folder}: changes.diff, pareto.csv ({len(findings['pareto'])} points)"
-            + (", pareto/ and proof/." if findings["improved"] else "."),
+            f"Also in {folder}: "
+            + (f"changes.diff, {front}, pareto/ and proof/." if findings["improved"] else f"{front}."),
         ]
     )
 
@@ -70,15 +71,18 @@ def _evidence(findings: Findings) -> Iterator[str]:
     yield f"Simulated with: {findings['simulated'] or 'nothing'}"
 
 
-def _second_opinions(original: Findings, best: Findings) -> Iterator[str]:
+def _second_opinions(original: Findings | None, best: Findings) -> Iterator[str]:
+    """`original` is None if the best is the original."""
     if timed := best["opensta"]:
         kind = "slack" if "slack" in timed else "delay"
-        yield f"{timed['tool']}: {kind} {timed[kind]:.4g} ns (the original: {original['opensta'][kind]:.4g})"
+        beside = f" (the original: {original['opensta'][kind]:.4g})" if original else ""
+        yield f"{timed['tool']}: {kind} {timed[kind]:.4g} ns{beside}"
     else:
         yield "Not timed again: OpenSTA is not installed."
     if best["own_synthesis"]:
         yield f"Your synthesis: {figures_line(best['own_synthesis'])}"
-        yield f"  the original: {figures_line(original['own_synthesis'])}"
+        if original:
+            yield f"  the original: {figures_line(original['own_synthesis'])}"
 
 
 def _change(new: float, old: float) -> str:

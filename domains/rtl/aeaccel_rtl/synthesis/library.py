@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import filecmp
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -82,10 +81,11 @@ def _library(group: Group, path: Path | None) -> Library:
     # Delays here are without wires, so no tool may fall back on a wire-load model.
     attributes = {k: v for k, v in group.attributes.items() if not k.startswith("default_wire_load")}
     header = list(replace(group, attributes=attributes).lines(without=("cell", "power_lut_template")))
+    generic = path is None or (group.name == "generic" and group == read_liberty(GENERIC_LIBRARY))
     return Library(
         name=group.name,
-        generic=path is None or filecmp.cmp(path, GENERIC_LIBRARY, shallow=False),
-        file_name=(path or GENERIC_LIBRARY).name,
+        generic=generic,
+        file_name=(path if path and not generic else GENERIC_LIBRARY).name,
         cells=cells,
         areas={name: cell.number("area") for name, cell in groups.items()},
         left_out=tuple(n for n, cell in groups.items() if n not in cells and cell.get("dont_use") != "true"),

@@ -19,7 +19,7 @@ from aeaccel_rtl.proof.combinational.miter import Miter, Pattern, Unknowns, buil
 from aeaccel_rtl.proof.combinational.vectors import simulate
 
 MAX_SETTINGS = 16
-_DONT_CARES = ", with the reference's x bits as don't-cares"
+_DONT_CARES = ", with the reference's x bits, its own or those that Yosys adds, as don't-cares"
 
 
 @dataclass(frozen=True)
