@@ -19,7 +19,7 @@ def sched(*words):
 
 
 def test_a_file_in_the_sandbox_scores_as_the_baseline_of_that_name(tmp_path):
-    (tmp_path / "mine.py").write_text((POLICIES / "gpu/best_fit.py").read_text())
+    (tmp_path / "mine.py").write_text((POLICIES / "gpu/best_fit.py").read_text() + "# A copy.\n")
     named, filed = (report(prepare(), name, [3, 4]) for name in ("BestFit", str(tmp_path / "mine.py")))
     assert named["by_seed"] == filed["by_seed"]
     assert filed["gpu_allocation_percent"] == pytest.approx(sum(named["by_seed"]) / 2)

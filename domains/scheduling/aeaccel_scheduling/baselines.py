@@ -38,8 +38,8 @@ def _marked(name: str, baseline: Program) -> Program:
 
 _GENERAL, _GPU, _ONE_RESOURCE = map(_folder, (".", "gpu", "one_resource"))
 _NAMED = [*_GENERAL.items(), *_GPU.items(), *_ONE_RESOURCE.items()]
-OURS = [program for name, baseline in _NAMED for program in (baseline, _marked(name, baseline))]
-"""Each baseline, also as a seed program."""
+ALL = [baseline for _, baseline in _NAMED]
+SEEDS = [_marked(name, baseline) for name, baseline in _NAMED]
 FGD = _GPU["fgd"]
 
 

@@ -55,7 +55,9 @@ def check_length(candidate: Candidate) -> Evaluation:
 
 
 def evaluate(candidate: Candidate, case: Case) -> Evaluation:
-    return simulate(candidate.program, case, sandboxed(candidate))
+    """A baseline runs here, where it stays compiled for the findings."""
+    program = candidate.program
+    return simulate(program, case, in_process if program in baselines.ALL else sandboxed(candidate))
 
 
 def sandboxed(candidate: Candidate) -> Call:
@@ -77,7 +79,7 @@ def in_process(name: str, *args: Any) -> Any:
 def simulate(program: Program, case: Case, call: Call = in_process) -> Evaluation:
     experiment = case.experiment
     # Our own code does not look ahead, so its placements are the same either way.
-    online = case.online and program not in baselines.OURS
+    online = case.online and program not in baselines.ALL + baselines.SEEDS
     placements = run(program, experiment, call, online)
     while isinstance(experiment, Machines) and experiment.ran_out(placements):
         Replay(experiment.workload, placements).run()
