@@ -11,7 +11,7 @@ from tests.tensor.schemes import IMAGINARY, changed, over, published, same, stra
 from aeaccel import InputError
 from aeaccel_tensor.formats import check, entries, pick, read, write
 from aeaccel_tensor.formats.expressions import number
-from aeaccel_tensor.scheme import Ring, gaussian, make
+from aeaccel_tensor.scheme import Ring, gaussian, make, reciprocal
 from aeaccel_tensor.transforms import mod2, naive, sandwich
 from aeaccel_tensor.verify import is_exact
 
@@ -183,6 +183,23 @@ def test_reduced_additions_are_expanded(tmp_path):
 def test_products_as_other_programs_write_them(line, tmp_path):
     (tmp_path / "x.txt").write_text(f"# one product\n{line}\n", "utf-8")
     assert is_exact(read(tmp_path / "x.txt"))
+
+
+def test_a_random_expression_has_the_value_that_exact_arithmetic_gives():
+    rng = np.random.default_rng(0)
+
+    def expression(depth):
+        if not depth:
+            top = int(rng.integers(1, 400))
+            atoms = [(f"{top}", top), (f"{top / 100}", Fraction(top, 100)), ("I", IMAGINARY)]
+            return atoms[rng.integers(3)]
+        (left, x), (right, y) = expression(rng.integers(depth)), expression(depth - 1)
+        forms = [(f"{left} + {right}", x + y), (f"{left}-({right})", x - y), (f"-({left})*({right})", -x * y)]
+        forms += [(f"({left}) / ({right})", x * reciprocal(y))] if y else []
+        return forms[rng.integers(len(forms))]
+
+    for text, value in (expression(4) for _ in range(300)):
+        assert number(text) == value, text
 
 
 def test_decimals_are_exact():

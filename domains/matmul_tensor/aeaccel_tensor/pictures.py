@@ -55,7 +55,8 @@ def rank_table(found: Sequence[Found], ring: Ring | None = None) -> Listing:
 
 
 def factors(found: Sequence[Found]) -> list[Heatmap]:
-    maps, room = [], MAX_ENTRIES
+    maps: list[Heatmap] = []
+    room = MAX_ENTRIES
     for scheme, _ in found:
         if (size := sum(factor.size for factor in scheme.factors)) <= room:
             room -= size
