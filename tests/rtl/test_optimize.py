@@ -31,7 +31,6 @@ module pick(input s, input [5:0] a, b, output [5:0] y);
     assign y = s ? a + b : (a ^ b) + ((a & b) << 1);
 endmodule
 """
-YOSYS = "import sys; from pyosys import libyosys as y; y.run_pass('script ' + sys.argv[1], y.Design())"
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +78,7 @@ def test_the_diff_makes_best_from_the_original(run, tmp_path):
 @pytest.mark.parametrize(("name", "standing"), [("best", "best"), ("original", "seed")])
 def test_plain_yosys_repeats_the_area(run, name, standing):
     folder, found = run
-    command = [sys.executable, "-c", YOSYS, "synthesise.ys"]
+    command = [sys.executable, "-m", "aeaccel_rtl.yosys", "synthesise.ys"]
     log = subprocess.check_output(command, cwd=folder / "run/repeat" / name, text=True)
     area = float(re.findall(r"Chip area for module .*: ([\d.]+)", log)[-1])
     assert area == pytest.approx(-found[standing]["scores"]["area"])

@@ -1,8 +1,9 @@
-"""Running Yosys and finding its ABC."""
+"""Running Yosys and finding its ABC. `python -m aeaccel_rtl.yosys SCRIPT` runs a script in that Yosys."""
 
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
@@ -43,3 +44,11 @@ def abc_program() -> Path:
     spec = find_spec("pyosys")
     assert spec and spec.origin
     return Path(spec.origin).with_name("yosys-abc")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit("usage: python -m aeaccel_rtl.yosys SCRIPT")
+    from pyosys import libyosys
+
+    libyosys.run_pass(f'script "{sys.argv[1]}"', libyosys.Design())

@@ -13,6 +13,7 @@ from aeaccel_rtl.proof.abc import run_abc
 from aeaccel_rtl.proof.miter import Miter, Setup
 from aeaccel_rtl.proof.verdict import Trace, Verdict
 from aeaccel_rtl.proof.witness import play
+from aeaccel_rtl.yosys import abc_program
 
 _PERIOD = 10
 _WRITE_SECONDS = 30
@@ -35,6 +36,7 @@ def miter_files(setup: Setup, verdict: Verdict) -> dict[str, bytes]:
         scope,
         "The assumptions below are built in.",
         f'Recheck with: yosys-abc -c "read miter.aig; {command}". It prints "{success}" for a proof.',
+        f"If you have no yosys-abc, use {abc_program()}.",
         "A restructured multiplier can be beyond ABC, and needs an algebraic prover.",
         "",
         verdict.text,

@@ -37,7 +37,8 @@ def summary_text(findings: Findings, library: str, folder: Path) -> str:
     return "\n".join(
         [
             *lines,
-            f"Repeat with plain Yosys: cd {shlex.quote(str(folder / 'repeat/best'))} && yosys synthesise.ys",
+            f"Repeat with plain Yosys: cd {shlex.quote(str(folder / 'repeat/best'))} "
+            "&& python -m aeaccel_rtl.yosys synthesise.ys",
             f"Also in {folder}: "
             + (f"changes.diff, {front}, pareto/ and proof/." if findings["improved"] else f"{front}."),
         ]
