@@ -2,6 +2,7 @@ import csv
 import gzip
 import os
 import random
+import shlex
 import statistics
 import zipfile
 from collections import Counter
@@ -292,3 +293,10 @@ def test_a_device_fact_counts_as_guessed_only_if_nothing_bears_it_out(load):
 def test_an_impossible_count_of_multiprocessors_is_refused(load):
     with pytest.raises(InputError, match="no device's sm_count is -1"):
         load("n,num_warps,sm_count,time\n8,4,-1,1\n8,8,-1,2\n")
+
+
+def test_suggested_options_can_be_pasted_though_names_have_spaces(load):
+    with pytest.raises(InputError) as caught:
+        load("Tokens;Model Width;num_warps;Avg. runtime (µs)\n8;64;4;1\n8;64;8;2\n9;32;4;1\n")
+    options = shlex.split(str(caught.value).partition("For example: ")[2])
+    assert options == ["--problem-columns", "Tokens,Model Width", "--config-columns", "num_warps"]

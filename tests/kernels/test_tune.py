@@ -139,13 +139,15 @@ def test_a_candidate_cannot_read_an_embedded_table_or_rank_only_some_configs():
 
 
 def test_the_heuristic_knows_a_dtype_by_the_name_that_the_adapters_pass(tmp_path):
-    best = {"torch.float16": 1, "torch.bfloat16": 8}
+    """Whatever the table calls the column, or its values."""
+    best = {"fp16": 1, "torch.bfloat16": 8}
     rows = [f"{100 * n},{d},{w},{1 + (w != best[d])}\n" for n in range(1, 30) for d in best for w in (1, 8)]
-    (tmp_path / "t.csv").write_text("n,dtype,num_warps,time\n" + "".join(rows))
-    run(builtin_task("tiling", table=tmp_path / "t.csv"), tmp_path / "run", max_programs=2, workers=1)
+    (tmp_path / "t.csv").write_text("n,Precision,num_warps,time\n" + "".join(rows))
+    task = builtin_task("tiling", table=tmp_path / "t.csv", problem_columns="n,precision")
+    run(task, tmp_path / "run", max_programs=2, workers=1)
     rank = runpy.run_path(tmp_path / "run/best/heuristic.py")["rank"]
     launch = direct(rank, [{"num_warps": 1}, {"num_warps": 8}], lambda problem, config: config["num_warps"])
-    assert [launch({"n": 450, "dtype": dtype}) for dtype in ("float16", "bfloat16")] == [1, 8]
+    assert [launch({"n": 450, "Precision": dtype}) for dtype in ("float16", "bfloat16")] == [1, 8]
 
 
 def test_a_table_of_one_shape_gives_no_traceback(tmp_path, capfd):

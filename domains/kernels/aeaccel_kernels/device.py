@@ -56,7 +56,8 @@ def device_facts(
     source = "from the kind of card" if card else "from an H100"
     guessed = set() if card else usual.keys() - facts.keys()
     inferred = ". A large table's timings may correct the first" if "sm_count" in guessed else ""
-    notes = [f"Device facts taken {source}: {' '.join(assumed)}{inferred}"] if assumed else []
+    note = f"Device facts assumed {source}: {' '.join(assumed)}{inferred}. Give yours if they differ."
+    notes = [note] if assumed else []
     return usual | facts, notes, guessed
 
 

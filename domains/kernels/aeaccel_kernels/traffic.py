@@ -45,7 +45,7 @@ def shape_weights(path: Path, problems: Sequence[Problem]) -> tuple[list[float],
     if absent:
         notes.append(
             f"{len(absent)} of the {len(totals)} shapes in {path.name} "
-            f"({sum(absent) / sum(counts):.0%} of the calls) have no timings here, and do not count."
+            f"({100 * sum(absent) / sum(counts):.3g}% of the calls) have no timings here, and do not count."
         )
     if not counted and len(table.columns) > len(keys):
         notes.append(f"No column of {path.name} is named count, so each row counts once.")

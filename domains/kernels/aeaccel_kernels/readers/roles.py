@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,7 +18,7 @@ _AVERAGE = "median|mean|avg|p50"
 _CLOCK = "time|latency|duration|runtime|elapsed"
 
 TIME = re.compile(
-    rf"(?:(?:(?:kernel|gpu|exec|{_AVERAGE})_)*(?:{_CLOCK})(?:_(?:{_AVERAGE}))?|{_AVERAGE})"
+    rf"(?:(?:(?:kernel|gpu|exec|{_AVERAGE})\.?_)*(?:{_CLOCK})(?:_(?:{_AVERAGE}))?|{_AVERAGE})"
     rf"(?:_?[(\[]?(?:{_UNIT})[)\]]?)?|ms|us|ns"
 )
 UNIT_IN_NAME = re.compile(rf"(?:^|[_(\[])({_UNIT})[)\]]?$")
@@ -127,6 +128,6 @@ def _ask(table: Table, problem: list[str], config: list[str], unclear: list[str]
     )
     return (
         f"{table.path}: {cause}. Give both lists, and other columns are ignored. For example: "
-        f"--problem-columns {spelt(problem + steady) or 'A,B'} "
-        f"--config-columns {spelt(config + varying) or 'C,D'}"
+        f"--problem-columns {shlex.quote(spelt(problem + steady) or 'A,B')} "
+        f"--config-columns {shlex.quote(spelt(config + varying) or 'C,D')}"
     )

@@ -8,6 +8,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from aeaccel_kernels.readers.cells import plain
+
 
 def _block(axis: str) -> str:
     return f"(block|blocksize|tile|tilesize|b|t){axis}|{axis}(block|blocksize|tile|perblock)"
@@ -75,6 +77,11 @@ def tiles_it(config_column: str, problem_column: str) -> bool:
 
 def is_stride(column: str) -> bool:
     return bool(re.search("stride|^ld.$", squashed(column)))
+
+
+def holds_dtypes(values: Iterable[Any]) -> bool:
+    """Whether any value is a dtype, in any spelling, whatever the column's name."""
+    return any(re.fullmatch(r"(b?float|u?int|tf|fp)\d+\w*", str(plain(value))) for value in set(values))
 
 
 def is_numeric(values: Iterable[Any]) -> bool:

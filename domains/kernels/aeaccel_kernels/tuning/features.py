@@ -150,6 +150,7 @@ class _Writer:
         self.knobs = {column: self._fresh(role) for role, column in knobs.items()}
         absent = {role: code for role, code in columns.DEFAULTS[kind].items() if role not in self.taken}
         dtypes = [c for c in self.problem if "type" in squashed(c) and not is_numeric(self.problem[c])]
+        dtypes = dtypes or [c for c, seen in self.problem.items() if columns.holds_dtypes(seen)]
         second = [c for c in dtypes if re.fullmatch("(b|w|weight|rhs|mat2)d?type|d?typeb", squashed(c))]
         first = [c for c in dtypes if c not in second]
         for name, found, usual in (("a_bytes", first, "2"), ("b_bytes", second, "a_bytes" if first else "2")):
@@ -197,10 +198,11 @@ class _Writer:
             self.lines.append(Line(name, ""))
 
     def _labels(self, owner: str, column: str, seen: Sequence[Any]) -> None:
+        of_dtypes = owner == "problem" and ("type" in squashed(column) or columns.holds_dtypes(seen))
         for value, _ in Counter(seen).most_common(MAX_LABELS):
             given = f"{owner}.get({literal(column)})"
             code = f"{given} == {literal(value)}"
-            if owner == "problem" and "type" in squashed(column) and isinstance(value, str):
+            if of_dtypes and isinstance(value, str):
                 # The table may say torch.float16 or fp16 where a caller says float16.
                 code = code if value == plain(value) else f"str({given}) in {literal((value, plain(value)))}"
             self._add(f"{column[:11]}_{value}", code)
