@@ -51,4 +51,4 @@ if __name__ == "__main__":
         sys.exit("usage: python -m aeaccel_rtl.yosys SCRIPT")
     from pyosys import libyosys
 
-    libyosys.run_pass(f'script "{sys.argv[1]}"', libyosys.Design())
+    libyosys.run_pass(f"script {sys.argv[1]}", libyosys.Design())
