@@ -272,6 +272,16 @@ def test_induction_checks_the_start(prove):
     assert prove(*pair, reset="rst").status == "refuted"
 
 
+def test_induction_takes_no_x_of_the_candidate_for_a_dont_care(prove):
+    """`u` and `v` differ only where 0 ** -1 is x, on one value of `a`."""
+    ports = "input clk, rst, input [23:0] a, input signed [1:0] b, output y"
+    zero = f"reg r; {clocked('r <= !rst && r && a[0];')} assign y = r;"
+    rarely_x = """wire signed [23:0] n = a ^ 24'h5a17c3, p = n ** b; reg u, v; assign y = u ^ v;
+        wire odd = !rst && b < 0 && (b == -1 ? p[0] : a[3]);
+        always @(posedge clk) begin u <= odd; v <= odd && (n != 0 || b != -1); end"""
+    assert prove(zero, rarely_x, ports).status == "refuted"
+
+
 def test_a_retimed_pipeline_with_no_reset_needs_a_start(prove):
     assert prove(*retimed("0"), start="zero").status == "proved"
     assert prove(*retimed("0"), reset="rst", reset_cycles=2).status == "proved"

@@ -84,6 +84,13 @@ class Blaster:
                 self.literals.setdefault(output, literal)
 
 
+def makes_x(cell: Cell) -> bool:
+    """Whether it may give x from known inputs: a part-select out of range, or 0 to a negative power."""
+    if cell.type == "$pow":
+        return bool(cell.number("B_SIGNED")) and cell.inputs["B"][-1] != ZERO
+    return cell.type == "$shiftx"
+
+
 def _column(cell: Cell, index: int) -> list[int]:
     """The nets behind one bit of a bitwise cell."""
     nets = []

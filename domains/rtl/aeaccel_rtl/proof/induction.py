@@ -14,7 +14,7 @@ from dataclasses import replace
 from itertools import product
 
 from aeaccel_rtl.aig import FALSE
-from aeaccel_rtl.blast import Blaster
+from aeaccel_rtl.blast import Blaster, makes_x
 from aeaccel_rtl.netlist import ONE, ZERO, Bits, Netlist
 from aeaccel_rtl.proof.care import CARE
 from aeaccel_rtl.proof.checker import satisfy
@@ -36,8 +36,8 @@ def attempt(miter: Miter, invariants: Invariants, seconds: float) -> bool | Mapp
     """
     setup, deadline = miter.setup, time.monotonic() + seconds
     for gates in (side.gates for side in setup.sides):
-        # The x bits of `$shiftx` cannot be wired to anything, and `compare` would take them for don't-cares.
-        if gates.shared or gates.compared or any(cell.type == "$shiftx" for cell in gates.netlist.cells):
+        # An x that a cell makes cannot be wired to anything, and `compare` would take it for a don't-care.
+        if gates.shared or gates.compared or any(map(makes_x, gates.netlist.cells)):
             return False
     controls = _controls(setup) if invariants.derived else []
     for levels in product((ZERO, ONE), repeat=len(controls)):
