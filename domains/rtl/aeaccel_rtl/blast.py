@@ -8,7 +8,7 @@ from itertools import chain
 
 from aeaccel_rtl.aig import FALSE, TRUE, Aig
 from aeaccel_rtl.confined import rejected
-from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, Netlist, extend
+from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, Netlist, constant, extend, significant, trimmed
 
 Unknown = Callable[[], int]
 
@@ -155,7 +155,7 @@ def _negate(aig: Aig, bits: Bits, when: int) -> Bits:
 def _multiply(aig: Aig, a: Bits, b: Bits) -> Bits:
     a, b = sorted((a, b), reverse=True)  # So that a * b and b * a are the same gates.
     for signed in (False, True):
-        size = _significant(a, signed) + _significant(b, signed)
+        size = significant(a, signed) + significant(b, signed)
         if size < len(a):
             return extend(_multiply(aig, a[:size], b[:size]), len(a), signed)
     total = (FALSE,) * len(a)
@@ -164,14 +164,6 @@ def _multiply(aig: Aig, a: Bits, b: Bits) -> Bits:
             row = tuple(aig.and_(bit, x) for x in a[: len(a) - shift])
             total = total[:shift] + add(aig, total[shift:], row)
     return total
-
-
-def _significant(bits: Bits, signed: bool) -> int:
-    """How many bits are left without those that extend them."""
-    size = len(bits)
-    while size > 1 and bits[size - 1] == (bits[size - 2] if signed else FALSE):
-        size -= 1
-    return size
 
 
 def _divide(aig: Aig, a: Bits, b: Bits, signed: bool) -> tuple[Bits, Bits]:
@@ -196,9 +188,9 @@ def _divide_down(aig: Aig, a: Bits, b: Bits, signed: bool) -> tuple[Bits, Bits]:
 
 def _power(aig: Aig, cell: Cell, a: Bits, exponent: Bits, unknown: Unknown) -> Bits:
     """By squaring. To a negative power, only 1 and -1 give anything but 0, and 0 gives x."""
-    square, result = extend(a, len(cell.y), cell.signed), extend((TRUE,), len(cell.y), False)
+    square, result = extend(a, len(cell.y), cell.signed), constant(1, len(cell.y))
     negative = exponent[-1] if cell.number("B_SIGNED") else FALSE
-    for place, bit in enumerate(exponent[: _significant(exponent, False)]):
+    for place, bit in enumerate(trimmed(exponent, False)):
         square = _multiply(aig, square, square) if place else square
         if bit != FALSE:
             result = _choose(aig, bit, _multiply(aig, result, square), result)

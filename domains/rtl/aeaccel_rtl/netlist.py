@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -86,6 +86,23 @@ class Netlist:
 def extend(bits: Bits, width: int, signed: bool) -> Bits:
     """Cut or pad to `width`, as Verilog does. It serves nets and literals alike."""
     return (*bits[:width], *[bits[-1] if signed and bits else ZERO] * (width - len(bits)))
+
+
+def significant(bits: Sequence[int | None], signed: bool) -> int:
+    """How many bits are left without those that only extend the others. The lowest always stays."""
+    size = len(bits)
+    while size > 1 and bits[size - 1] == (bits[size - 2] if signed else ZERO):
+        size -= 1
+    return size
+
+
+def trimmed(bits: Bits, signed: bool) -> Bits:
+    return bits[: significant(bits, signed)]
+
+
+def constant(value: int, width: int) -> Bits:
+    """In two's complement, as nets or as literals."""
+    return tuple(value >> at & 1 for at in range(width))
 
 
 def read_netlist(text: str, top: str) -> Netlist:

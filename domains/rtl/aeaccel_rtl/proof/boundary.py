@@ -24,9 +24,8 @@ class Boundary:
 
     def side(self, at: int) -> tuple[dict[str, Bits], dict[str, Bits]]:
         """The shared and the compared nets of the reference (0) or the candidate (1)."""
-        return {n: pair[at] for n, pair in self.shared.items()}, {
-            n: pair[at] for n, pair in self.compared.items()
-        }
+        shared = {name: pair[at] for name, pair in self.shared.items()}
+        return shared, {name: pair[at] for name, pair in self.compared.items()}
 
 
 def find_boundary(reference: Parts, candidate: Parts) -> Boundary:

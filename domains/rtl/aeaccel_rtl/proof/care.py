@@ -11,12 +11,12 @@ from aeaccel_rtl.aig import Aig
 from aeaccel_rtl.confined import Tools, confined
 from aeaccel_rtl.design import Design
 from aeaccel_rtl.elaborate import elaborate
-from aeaccel_rtl.netlist import ONE, Bits, Netlist
+from aeaccel_rtl.netlist import ONE, Bits, Netlist, constant
 from aeaccel_rtl.proof.checker import satisfy
 from aeaccel_rtl.proof.cone import Cone, fresh, pick
 from aeaccel_rtl.proof.machine import Gates, Words
 from aeaccel_rtl.proof.parts import split
-from aeaccel_rtl.proof.wiring import constant, first_unused
+from aeaccel_rtl.proof.wiring import first_unused
 
 CARE = "assumptions hold"
 """The name of the output that `attach` adds."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from aeaccel_rtl.netlist import ZERO, Bits, Netlist
+from aeaccel_rtl.netlist import ONE, ZERO, Bits, Netlist
 from aeaccel_rtl.proof.boundary import Boundary
 from aeaccel_rtl.proof.matching import Matches, representatives
 from aeaccel_rtl.proof.parts import Parts, Register
@@ -65,14 +65,11 @@ def _differ(wiring: Wiring, twins: Matches) -> Bits:
 def _pins(matches: Matches) -> dict[str, tuple[Bits, Bits]]:
     """Whole words in the reference's order, for the algebraic prover. A clock is compared once."""
     ports: dict[str, list[tuple[int, int]]] = defaultdict(list)
-    seen = set()
+    seen = {(ZERO, ZERO), (ONE, ONE)}
     for ours, theirs in sorted(matches, key=lambda pair: pair[0].place):
         ports[f"next {ours.word}"].append((ours.d, theirs.d))
         for pin in ("clock", "load", "value"):
-            if (pair := (getattr(ours, pin), getattr(theirs, pin))) not in seen and pair not in (
-                (0, 0),
-                (1, 1),
-            ):
+            if (pair := (getattr(ours, pin), getattr(theirs, pin))) not in seen:
                 seen.add(pair)
                 ports[f"{pin} {ours.word}"].append(pair)
     return {name: (tuple(a for a, _ in pairs), tuple(b for _, b in pairs)) for name, pairs in ports.items()}

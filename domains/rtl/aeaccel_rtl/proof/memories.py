@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, X, extend
-from aeaccel_rtl.proof.wiring import Wiring, constant
+from aeaccel_rtl.netlist import ZERO, Bits, Cell, X, constant, extend
+from aeaccel_rtl.proof.wiring import Wiring
 
 MAX_BITS, MAX_TABLE_BITS = 1 << 14, 1 << 18
 """A larger memory stays a box, and then both designs must have it."""
@@ -98,7 +98,7 @@ def _written(wiring: Wiring, memory: Cell, stored: Bits) -> Iterator[int]:
     for row in range(memory.number("SIZE")):
         word = stored[row * width : (row + 1) * width]
         for address, data, enable in writes:
-            here = constant(offset + row, max(ONE, offset + row).bit_length())
+            here = constant(offset + row, max(1, offset + row).bit_length())
             word = wiring.mux(
                 wiring.gate("eq", A=address, B=here)[0], wiring.choose(enable, data, word), word
             )

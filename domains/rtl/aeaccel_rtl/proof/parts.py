@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from aeaccel_rtl.netlist import LOGIC, ONE, ZERO, Bits, Cell, Netlist, X, Z
+from aeaccel_rtl.netlist import LOGIC, ONE, ZERO, Bits, Cell, Netlist, X, Z, constant
 from aeaccel_rtl.proof import memories
-from aeaccel_rtl.proof.wiring import Unsupported, Wiring, constant, first_unused, nets_of
+from aeaccel_rtl.proof.wiring import Unsupported, Wiring, first_unused, nets_of
 
 _REGISTERS = frozenset(
     f"${name}" for name in ("dff", "dffe", "adff", "adffe", "aldff", "aldffe", "dffsr", "dffsre", "dlatch")
@@ -78,11 +78,8 @@ def split(netlist: Netlist, zero_start: bool = False, open_memories: bool = Fals
     """Tables become logic. Other memories become registers with `open_memories`, and else boxes."""
     _check_drivers(netlist)
     netlist = _name_floating(netlist)
-    wiring, wires, initial = (
-        Wiring(netlist, first_unused(netlist)),
-        dict(netlist.wires),
-        dict(netlist.initial),
-    )
+    wiring = Wiring(netlist, first_unused(netlist))
+    wires, initial = dict(netlist.wires), dict(netlist.initial)
     stores, boxes = [], []
     for cell in netlist.cells:
         if cell.type in _REGISTERS:

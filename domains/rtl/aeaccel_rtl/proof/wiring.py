@@ -58,7 +58,3 @@ class Wiring:
         if len(set(selects)) == 1:
             return self.mux(selects[0], one, zero)
         return tuple(self.mux(s, (a,), (b,))[0] for s, a, b in zip(selects, one, zero, strict=True))
-
-
-def constant(value: int, width: int) -> Bits:
-    return tuple(value >> at & 1 for at in range(width))

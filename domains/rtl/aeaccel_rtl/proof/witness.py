@@ -10,13 +10,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from aeaccel_rtl.aig import FALSE, TRUE, Aig
-from aeaccel_rtl.netlist import Bits
+from aeaccel_rtl.netlist import Bits, constant
 from aeaccel_rtl.proof.checker import satisfy
 from aeaccel_rtl.proof.cone import fresh, number
 from aeaccel_rtl.proof.machine import Timing, Words
 from aeaccel_rtl.proof.miter import Setup
 from aeaccel_rtl.proof.verdict import Trace, show
-from aeaccel_rtl.proof.wiring import constant
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -12,6 +12,8 @@ from aeaccel_rtl.netlist import ONE, ZERO, extend
 from aeaccel_rtl.sums import Terms, Word
 
 Product = tuple[Word, ...]
+Addend = tuple[Product, int]
+Pair = tuple[Addend, Addend]
 _INNER = 1 << 30
 """Nets from here on are a plan's inner results."""
 MAX_ADDENDS = 96
@@ -44,7 +46,7 @@ def needed(low: int, high: int) -> int:
     return max(1, max(high, ~low).bit_length() + (low < 0))
 
 
-def collect(pairs: Iterator[tuple[Product, int]] | Sequence[tuple[Product, int]], width: int) -> Terms:
+def collect(pairs: Iterable[Addend], width: int) -> Terms:
     """Like terms added up, with the coefficients nearest to zero modulo 2^width."""
     total: dict[Product, int] = {}
     for words, factor in pairs:
@@ -57,7 +59,7 @@ def collect(pairs: Iterator[tuple[Product, int]] | Sequence[tuple[Product, int]]
 
 def regroup(terms: Terms, width: int) -> Terms:
     """Rows such as `b[i] * (a << i)` as one product, however each row was cut short."""
-    terms = collect(list(terms.items()), width)
+    terms = collect(terms.items(), width)
     longest = sorted({word for words in terms for word in words}, key=lambda word: (-len(word.bits), word))
 
     def whole(word: Word, factor: int) -> Word:
@@ -142,10 +144,6 @@ def shared_out(plan: Plan, width: int, seed: int) -> Plan:
                 addends.remove(pair[1])
                 addends.append(((word,), _ordered(*pair)[0][1]))
     return Plan(tuple(inner), tuple(collect(addends, width) for addends in sums))
-
-
-Addend = tuple[Product, int]
-Pair = tuple[Addend, Addend]
 
 
 def _pairs(addends: list[Addend]) -> Iterator[Pair]:

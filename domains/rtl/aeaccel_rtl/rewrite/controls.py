@@ -8,7 +8,7 @@ from functools import cache
 from aeaccel_rtl.aig import FALSE, Aig
 from aeaccel_rtl.blast import Blaster
 from aeaccel_rtl.netlist import ONE, Bits
-from aeaccel_rtl.rewrite.survey import COSTLY, ORDERINGS, Survey
+from aeaccel_rtl.rewrite.survey import COSTLY, ORDERINGS, Survey, linked
 from aeaccel_rtl.sums import ARITHMETIC
 
 MAX_CONTROLS = 13
@@ -39,15 +39,8 @@ class Supports:
 
     def controls(self, selects: Iterable[int]) -> Bits:
         """What the selects are decoded from. A select with a support all its own is a control itself."""
-        groups: list[tuple[frozenset[int], list[int]]] = []
-        for select in selects:
-            support, members = self.of[select], [select]
-            for group in [group for group in groups if group[0] & support]:
-                groups.remove(group)
-                support, members = support | group[0], group[1] + members
-            groups.append((support, members))
         found: list[int] = []
-        for support, members in groups:
+        for support, members in linked((self.of[select], select) for select in selects):
             decoded = len(members) > 1 and len(support) <= min(MAX_SUPPORT, 2 * len(members))
             found += sorted(support) if decoded or len(support) == 1 else members
         return tuple(net for word in self._survey.words(found) for net in word)

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, extend
+from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, extend, trimmed
 from aeaccel_rtl.rewrite.formula import Formula, Vector, and_, invert, mux, not_, or_, xor
-from aeaccel_rtl.rewrite.operators import trimmed
 from aeaccel_rtl.rewrite.ripple import add, negate
 from aeaccel_rtl.rewrite.shape import Frame, Picks, Placed, place
 from aeaccel_rtl.rewrite.site import Objective
@@ -63,8 +62,7 @@ class Divider:
         fits = out.bit("fits", and_(not_(borrow), not_(beyond)))
         dual = out.pick(f"restore {count % 2}", ("and-or", "or-and")) == "or-and"
         pairs = list(zip(less, rest, strict=True))[: len(b)]
-        kept = [not_(mux(fits, not_(x), not_(y))) if dual else mux(fits, x, y) for x, y in pairs]
-        return out.wire("rest", kept), fits
+        return out.wire("rest", [mux(fits, x, y, dual=dual) for x, y in pairs]), fits
 
 
 def divider_sites(survey: Survey) -> Iterator[Placed]:

@@ -62,7 +62,10 @@ def grouped(op: str, formulas: Iterable[Formula], sizes: Sequence[int] = (2,)) -
     return parts[0] if parts else neutral
 
 
-def mux(select: Formula, one: Formula, zero: Formula) -> Formula:
+def mux(select: Formula, one: Formula, zero: Formula, *, dual: bool = False) -> Formula:
+    """An OR of ANDs, or as its `dual` the inverse of one that chooses between the inverses."""
+    if dual:
+        return not_(mux(select, not_(one), not_(zero)))
     if one == zero or ONE in (one, zero):
         return one if one == zero else or_(select, zero) if one == ONE else or_(not_(select), one)
     return or_(and_(select, one), and_(not_(select), zero))

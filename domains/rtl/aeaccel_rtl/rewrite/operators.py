@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, extend
+from aeaccel_rtl.netlist import ONE, ZERO, Cell, constant, trimmed
 from aeaccel_rtl.rewrite.algebra import regroup
 from aeaccel_rtl.rewrite.formula import Formula, Gate, Vector, invert, leaves, substitute, xor
 from aeaccel_rtl.rewrite.selection import Case, Selection
@@ -106,23 +106,15 @@ def _sum(reader: SumReader, cell: Cell, width: int) -> tuple[Terms, int, Vector]
         return (regroup(total.terms, width), width, tuple(range(SUM, SUM + width))) if total else None
     a, b = (Word(trimmed(cell.inputs[port], cell.signed), cell.signed) for port in "AB")
     a, b = (a, b) if cell.type in ("$lt", "$ge") else (b, a)
+    if a == b:
+        return None
     size = max(len(a.bits), len(b.bits))
-    result = extend((ZERO,), len(cell.y), False)[1:]
-    return (
-        ({(a,): 1, (b,): -1}, size + 1, (xor(SUM + size, cell.type in ("$le", "$ge")), *result))
-        if a != b
-        else None
-    )
-
-
-def trimmed(bits: Bits, signed: bool) -> Bits:
-    while len(bits) > 1 and bits[-1] == (bits[-2] if signed else ZERO):
-        bits = bits[:-1]
-    return bits
+    holds = xor(SUM + size, cell.type in ("$le", "$ge"))
+    return {(a,): 1, (b,): -1}, size + 1, (holds, *[ZERO] * (len(cell.y) - 1))
 
 
 def _job(case: Case, terms: Terms, width: int) -> Job | None:
-    found, constant = [], 0
+    found, fixed = [], 0
     for words, factor in terms.items():
         operands = []
         for word in words:
@@ -130,22 +122,22 @@ def _job(case: Case, terms: Terms, width: int) -> Job | None:
             if all(isinstance(bit, int) and bit <= ONE for bit in bits):
                 factor *= sum(weight for bit, weight in zip(bits, word.weights, strict=True) if bit == ONE)
             elif len(words) == 1 and len(bits) > 1 and all(isinstance(b, Gate) and b.op == "~" for b in bits):
-                constant += factor * sum(word.weights)
+                fixed += factor * sum(word.weights)
                 factor = -factor
                 operands.append(Operand(invert(bits), word.signed))
             else:
                 operands.append(Operand(bits, word.signed))
         if not operands or not factor:
-            constant += factor
+            fixed += factor
             continue
         size = abs(factor)
         if size.bit_count() == 1:
             operands[0] = replace(operands[0], bits=(ZERO,) * (size.bit_length() - 1) + operands[0].bits)
         else:
-            operands.append(Operand(tuple(size >> at & 1 for at in range(size.bit_length()))))
+            operands.append(Operand(constant(size, size.bit_length())))
         found.append((tuple(operands), factor // size))
     fits = len(found) <= MAX_TERMS and all(len(operands) <= 2 for operands, _ in found)
-    return Job(tuple(found), constant, width) if fits else None
+    return Job(tuple(found), fixed, width) if fits else None
 
 
 @dataclass(frozen=True)
@@ -169,11 +161,11 @@ def addends(job: Job) -> tuple[list[Addend], Formula]:
     else:
         lone = None
     words = [Addend(operand, sign < 0) for operand, sign in linear]
-    constant = job.constant + sum(word.inverted for word in words) - bool(lone and lone[1] < 0)
-    constant %= 1 << job.width
-    carry = xor(lone[0].bits[0], lone[1] < 0) if lone else constant * (constant == 1)
-    if constant == (1 << job.width) - 1 and constant != carry:
+    fixed = job.constant + sum(word.inverted for word in words) - bool(lone and lone[1] < 0)
+    fixed %= 1 << job.width
+    carry = xor(lone[0].bits[0], lone[1] < 0) if lone else fixed * (fixed == 1)
+    if fixed == (1 << job.width) - 1 and fixed != carry:
         words.append(Addend(None, True))
-    elif constant and (lone or constant > 1):
-        words.append(Addend(Operand(tuple(constant >> at & 1 for at in range(job.width)))))
+    elif fixed and (lone or fixed > 1):
+        words.append(Addend(Operand(constant(fixed, job.width))))
     return words, carry

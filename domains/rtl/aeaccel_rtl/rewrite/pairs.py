@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, product
 
-from aeaccel_rtl.netlist import ONE, ZERO, Bits, extend
+from aeaccel_rtl.netlist import ONE, ZERO, Bits, extend, trimmed
 from aeaccel_rtl.rewrite.algebra import collect
 from aeaccel_rtl.rewrite.compare import Comparator, Relation
 from aeaccel_rtl.rewrite.cones import UNSIMULATED, cone, outputs_among, simulate
 from aeaccel_rtl.rewrite.formula import Formula, Gate, Vector, and_, any_, evaluate, invert, leaves, not_, xor
-from aeaccel_rtl.rewrite.operators import SUM, renamed, trimmed
+from aeaccel_rtl.rewrite.operators import SUM, renamed
 from aeaccel_rtl.rewrite.ripple import negate
 from aeaccel_rtl.rewrite.shape import Frame, Picks, Placed, place
 from aeaccel_rtl.rewrite.site import Objective

@@ -42,10 +42,8 @@ class Priority:
         while len(arms) > 1:
             size = out.pick(f"group {level}", (2, 4, 3, 8, MAX_ARMS + 1))
             starts = range(-(-len(arms) % size) if from_last else 0, len(arms), size)
-            arms, level = (
-                [_join(out, arms[max(start, 0) : start + size], level) for start in starts],
-                level + 1,
-            )
+            arms = [_join(out, arms[max(start, 0) : start + size], level) for start in starts]
+            level += 1
         return _join(out, [*arms, default], level)[1] if default else arms[0][1]
 
 
@@ -59,9 +57,7 @@ def _join(out: Writer, arms: list[Choice], level: int) -> Choice:
     columns = list(zip(*(value for _, value in arms), strict=True))
     if len(arms) == 2:
         dual = out.pick(f"form {level}", ("and-or", "or-and"), ("and-or", "or-and")[level % 2]) == "or-and"
-        value = [
-            not_(mux(arms[0][0], not_(x), not_(y))) if dual else mux(arms[0][0], x, y) for x, y in columns
-        ]
+        value = [mux(arms[0][0], x, y, dual=dual) for x, y in columns]
     else:
         selects = [*(select for select, _ in arms[:-1]), ONE]
         firsts = out.wire("first", [and_(s, not_(e)) for s, e in zip(selects, earlier, strict=False)])

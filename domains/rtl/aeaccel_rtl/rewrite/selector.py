@@ -17,6 +17,7 @@ from aeaccel_rtl.rewrite.writer import Writer
 Arm = tuple[int, Vector]
 """A mask and the value under it. Nothing is asked of an `X` bit, or where no arm's mask holds."""
 FLAT = 0
+ORDERS = ("low first", "high first", "shuffle 1", "shuffle 2", "shuffle 3")
 _TREES = {"2-4": (2, 4), "2": (2,), "2-3": (2, 3), "2-2-4": (2, 2, 4), "3": (3,), "chain": (99,)}
 _MAX_RUNS = 6
 
@@ -31,9 +32,6 @@ def split(controls: Sequence[int], order: str, sizes: Iterable[int]) -> list[lis
         if not (left := left[len(groups[-1]) :]):
             break
     return groups
-
-
-ORDERS = ("low first", "high first", "shuffle 1", "shuffle 2", "shuffle 3")
 
 
 class Selector:

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, extend
+from aeaccel_rtl.netlist import ONE, ZERO, Bits, Cell, constant, extend
 from aeaccel_rtl.rewrite.algebra import Plan, bounds, collect, factored, needed, regroup, shared_out
 from aeaccel_rtl.rewrite.formula import Vector, mux, xor
 from aeaccel_rtl.rewrite.operators import Job, Operand, addends
 from aeaccel_rtl.rewrite.ripple import STYLES, add
 from aeaccel_rtl.rewrite.shape import Frame, Picks, Placed, place
 from aeaccel_rtl.rewrite.site import Objective
-from aeaccel_rtl.rewrite.survey import Survey
+from aeaccel_rtl.rewrite.survey import Survey, linked
 from aeaccel_rtl.rewrite.writer import Writer
 from aeaccel_rtl.sums import ARITHMETIC, SumReader, Terms, Word
 
 MAX_TERMS = 160
 MAX_GROUP = 16
+_ADDING = frozenset({"$add", "$sub", "$neg", "$not", "$pos"})
+_POLYNOMIAL = _ADDING | {"$mul", "$mux", "$and"}
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,7 @@ def write_sum(out: Writer, stem: str, terms: Terms, width: int) -> Bits:
     """Builds only the bits that the range needs, and nothing for a mere shift."""
     low, high = bounds(terms)
     if low == high:
-        return tuple(low >> at & 1 for at in range(width))
+        return constant(low, width)
     (words, factor), *others = terms.items()
     if not others and len(words) == 1 and factor > 0 and factor.bit_count() == 1:
         return extend((ZERO,) * (factor.bit_length() - 1) + words[0].bits, width, words[0].signed)
@@ -101,9 +104,9 @@ def _two_words(out: Writer, stem: str, terms: Terms, width: int) -> Bits | None:
     shifted = [Operand((ZERO,) * (abs(f).bit_length() - 1) + w[0].bits, w[0].signed) for w, f in parts]
     signs = [1 if factor > 0 else -1 for _, factor in parts]
     # Half the range, added to a difference, only inverts its top bit.
-    constant, half = terms.get((), 0), 1 << width - 1
-    top = abs(constant) >= half - 1 > 2
-    words, carry = addends(Job(tuple(zip(zip(shifted), signs, strict=True)), constant - top * half, width))
+    fixed, half = terms.get((), 0), 1 << width - 1
+    top = abs(fixed) >= half - 1 > 2
+    words, carry = addends(Job(tuple(zip(zip(shifted), signs, strict=True)), fixed - top * half, width))
     usual = "tree" if out.start % 2 else "ripple"
     if len(words) != 2 or out.pick(f"{stem} adder", ("ripple", "tree"), usual) == "tree":
         return None
@@ -133,9 +136,7 @@ def _adders(plan: Plan) -> int:
     for terms in (*(terms for _, terms in plan.inner), *plan.results):
         sizes = []
         for words, factor in terms.items():
-            size = int(bool(words))
-            for word in words:
-                size *= len(word.bits)
+            size = math.prod(len(word.bits) for word in words) if words else 0
             sizes += [size] * (3 * abs(factor) ^ abs(factor)).bit_count()
         linear = max((len(word.bits) for words in terms for word in words), default=0)
         count += sum(sizes) - linear
@@ -170,10 +171,6 @@ def sum_sites(survey: Survey) -> Iterator[Placed]:
         for group in survey.while_able(_groups(found) if together else ()):
             yield from _site(survey, group, together) if group not in seen else ()
             seen.add(group)
-
-
-_ADDING = frozenset({"$add", "$sub", "$neg", "$not", "$pos"})
-_POLYNOMIAL = _ADDING | {"$mul", "$mux", "$and"}
 
 
 def _maximal(survey: Survey, absorb: Callable[[Cell, set[int]], bool]) -> Iterator[_Found]:
@@ -213,13 +210,7 @@ def _adds_or_not(survey: Survey, cell: Cell, or_gates: bool = False) -> bool:
 
 def _groups(found: list[_Found]) -> Iterator[tuple[_Found, ...]]:
     """Sums that are linked by a common word."""
-    groups: list[tuple[set[Word], list[_Found]]] = []
-    for one in found:
-        words, members = {word for words in one.terms for word in words if len(word.bits) > 1}, [one]
-        for group in [group for group in groups if group[0] & words]:
-            groups.remove(group)
-            words, members = words | group[0], group[1] + members
-        groups.append((words, members))
+    groups = linked(({w for words in one.terms for w in words if len(w.bits) > 1}, one) for one in found)
     return (tuple(members) for _, members in groups if 1 < len(members) <= MAX_GROUP)
 
 

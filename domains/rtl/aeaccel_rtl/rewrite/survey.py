@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Set
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
@@ -18,6 +18,7 @@ SHIFTS = frozenset({"$shl", "$sshl", "$shr", "$sshr", "$shift", "$shiftx"})
 ORDERINGS = frozenset({"$lt", "$le", "$gt", "$ge"})
 COSTLY = frozenset({"$div", "$mod", "$divfloor", "$modfloor", "$pow"})
 _FIRST_INNER = -3
+K = TypeVar("K")
 T = TypeVar("T")
 
 
@@ -171,6 +172,18 @@ def _table_as_logic(cell: Cell) -> Cell:
     return Cell(
         cell.name, "$bmux", {}, {"A": table, "S": cell.inputs["RD_ADDR"]}, {"Y": cell.outputs["RD_DATA"]}
     )
+
+
+def linked(items: Iterable[tuple[Set[K], T]]) -> list[tuple[frozenset[K], list[T]]]:
+    """The groups of items that common keys link, each with all its keys."""
+    groups: list[tuple[frozenset[K], list[T]]] = []
+    for own, item in items:
+        keys, members = frozenset(own), [item]
+        for group in [group for group in groups if group[0] & keys]:
+            groups.remove(group)
+            keys, members = keys | group[0], group[1] + members
+        groups.append((keys, members))
+    return groups
 
 
 def bit_of(cell: Cell, port: str, index: int) -> int:

@@ -12,7 +12,7 @@ from aeaccel_rtl.proof.abc import run_abc, write_aiger
 _SCRIPT = "&r miter.aig; &fraig -x -C 500; &put; iprove; write_cex /dev/stdout"
 
 
-def satisfy(aig: Aig, goals: Collection[int], seconds: float, free: Container[int] = ()) -> set[int] | bool:
+def search(aig: Aig, goals: Collection[int], seconds: float, free: Container[int] = ()) -> set[int] | bool:
     """The input nodes to set to 1, True if that can never be done, or False if ABC did not find out.
 
     The nodes in `free` count as inputs, so a setting that is found with them may be unreachable.

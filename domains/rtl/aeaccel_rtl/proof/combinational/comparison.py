@@ -17,6 +17,7 @@ from aeaccel_rtl.netlist import Netlist
 from aeaccel_rtl.proof.combinational.decide import Decider
 from aeaccel_rtl.proof.combinational.miter import Miter, Pattern, Unknowns, build_miter
 from aeaccel_rtl.proof.combinational.vectors import simulate
+from aeaccel_rtl.proof.cone import number, pick
 
 MAX_SETTINGS = 16
 _DONT_CARES = ", with the reference's x bits, its own or those that Yosys adds, as don't-cares"
@@ -108,13 +109,11 @@ def _allowing(miter: Miter, unknowns: Unknowns, settings: set[Pattern]) -> Miter
 
 
 def _refutation(miter: Miter, care: str | None, values: list[int], bit: int) -> Comparison:
-    def number(literals: Sequence[int]) -> int:
-        return sum(values[literal] << place for place, literal in enumerate(literals))
-
     ports = miter.reference.netlist.outputs
     owners = [name for name, bits in ports.items() if name != care for _ in bits]
     name = owners[bit]
     span = slice(owners.index(name), owners.index(name) + len(ports[name]))
-    inputs = {port: number([miter.aig.inputs[at] for at in places]) for port, places in miter.ports.items()}
-    expected, got = (number(side.outputs[span]) for side in (miter.reference, miter.candidate))
+    levels = pick(values, miter.aig.inputs)
+    inputs = {port: number(levels[at] for at in places) for port, places in miter.ports.items()}
+    expected, got = (number(pick(values, side.outputs[span])) for side in (miter.reference, miter.candidate))
     return Comparison("refuted", "", inputs, name, expected, got)

@@ -105,7 +105,7 @@ class Decider:
 
     def _abstract(self, miter: Miter, deadline: float) -> Miter | Outcome:
         free = cases.shared_products(miter)
-        if free and cec.satisfy(miter.aig, miter.open_goals, deadline - time.monotonic(), free) is True:
+        if free and cec.search(miter.aig, miter.open_goals, deadline - time.monotonic(), free) is True:
             self.methods["cec"] = None
             return True
         return miter
@@ -126,7 +126,7 @@ class Decider:
         return self._cec(miter, deadline - time.monotonic())
 
     def _cec(self, miter: Miter, seconds: float) -> Outcome:
-        found = cec.satisfy(miter.aig, miter.open_goals, seconds)
+        found = cec.search(miter.aig, miter.open_goals, seconds)
         if found is not False:
             self.methods["cec"] = None
         return found if isinstance(found, bool) else _pattern(miter, found)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 
 from aeaccel_rtl.aig import FALSE, TRUE
+from aeaccel_rtl.netlist import significant
 from aeaccel_rtl.sums import Terms
 
 Form = Mapping[tuple[int, ...], int]
@@ -87,10 +88,8 @@ def _multipliers(form: Form, width: int, bits: Sequence[int]) -> Iterator[tuple[
 
 def without_extension(bits: Sequence[int | None]) -> tuple[int, bool]:
     """How many bits are left without the zeros or the copies of a sign on top, and whether it is a sign."""
-    size, signed = len(bits), bits[-1] != FALSE
-    while size > 1 and bits[size - 1] == (bits[size - 2] if signed else FALSE):
-        size -= 1
-    return size, signed
+    signed = bits[-1] != FALSE
+    return significant(bits, signed), signed
 
 
 def nodes_of(form: Form) -> set[int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import reduce
 from itertools import product, takewhile
@@ -64,7 +64,7 @@ def difference(word: Gates, form: Form, deadline: float) -> Form | None:
         _proved[key] = None
         if len(_proved) > _MAX_REMEMBERED:
             _proved.pop(next(iter(_proved)))
-    return rest and forms.renamed(rest, {new: old for old, new in image.items()}, width)
+    return rest and forms.renamed(rest, _inverse(image), width)
 
 
 def holds_by_cases(word: Gates, form: Form, selects: Sequence[int], deadline: float) -> bool:
@@ -87,7 +87,7 @@ def polynomial_of(word: Gates, deadline: float) -> Form | None:
         return None
     form = _directly(part, deadline)
     form = _in_stages(part, {}, deadline) if form is None else form
-    return form and forms.renamed(form, {new: old for old, new in image.items()}, len(word.bits))
+    return form and forms.renamed(form, _inverse(image), len(word.bits))
 
 
 def _directly(word: Gates, deadline: float) -> Form | None:
@@ -111,7 +111,7 @@ def _through(word: Gates, inner: list[Bits], form: Form, deadline: float) -> For
     total = _directly(outer, deadline)
     if total is None:
         return None
-    total = forms.renamed(total, {new: old for old, new in image.items()}, width)
+    total = forms.renamed(total, _inverse(image), width)
     for bits in inner:
         own = polynomial_of(Gates(aig, bits, word.hints, word.wires), deadline)
         if own is not None:
@@ -130,25 +130,25 @@ def _inner_words(word: Gates) -> list[Bits]:
 
 def _factors(aig: Aig, words: list[Bits]) -> list[Bits]:
     """The sums of several inputs, such as b + c in a * (b + c)."""
-    found: list[Bits] = []
-    below: set[int] = set()
     whole = [bits for bits in words if min(bits) > TRUE and len({bit >> 1 for bit in bits}) == len(bits)]
-    for bits in sorted(_of_low_degree(aig, whole, 1), key=lambda bits: (max(bits), len(bits)), reverse=True):
-        cone = aig.cone(bits)
-        if max(bits) >> 1 not in below and sum(not aig.fanins[node] for node in cone) > len(bits) + 1:
-            found.append(bits)
-            below |= cone
-    return found
+    linear = _of_low_degree(aig, whole, 1)
+    return _topmost(aig, linear, lambda bits, cone: sum(not aig.fanins[n] for n in cone) > len(bits) + 1)
 
 
 def _inner_sums(aig: Aig, words: list[Bits]) -> list[Bits]:
     """The last words below another that are polynomials, as the rows inside a compressor tree are not."""
+    polynomials = _of_low_degree(aig, words)
+    # A sum's bits gather ever more inputs, and those of a row or a multiplexer do not.
+    return _topmost(aig, polynomials, lambda bits, cone: len(aig.cone([max(bits)])) > len(cone) // 3)
+
+
+def _topmost(aig: Aig, words: list[Bits], suits: Callable[[Bits, set[int]], bool]) -> list[Bits]:
+    """Of the words that suit, given their cones, those that feed no other."""
     found: list[Bits] = []
     below: set[int] = set()
-    for bits in sorted(_of_low_degree(aig, words), key=lambda bits: (max(bits), len(bits)), reverse=True):
+    for bits in sorted(words, key=lambda bits: (max(bits), len(bits)), reverse=True):
         cone = aig.cone(bits)
-        # A sum's bits gather ever more inputs, and those of a row or a multiplexer do not.
-        if max(bits) >> 1 not in below and len(aig.cone([max(bits)])) > len(cone) // 3:
+        if max(bits) >> 1 not in below and suits(bits, cone):
             found.append(bits)
             below |= cone
     return found
@@ -168,6 +168,10 @@ def _moved(word: Gates, aig: Aig, image: Mapping[int, int]) -> Gates:
     ]
     bits, *wires = ([None if bit is None else image.get(bit) for bit in w] for w in (word.bits, *word.wires))
     return Gates(aig, bits, hints, wires, [image[bit] for bit in word.spare])
+
+
+def _inverse(image: Mapping[int, int]) -> dict[int, int]:
+    return {new: old for old, new in image.items()}
 
 
 def _simulate(aig: Aig) -> list[int]:
@@ -200,7 +204,7 @@ def _rewrite(word: Gates, values: list[int], expected: list[int], form: Form, de
         start = forms.minus(forms.collect(products, width), form, width)
         # Cells are sought below the adder only.
         tree, image = word.aig.extract(2 * node for node in forms.nodes_of(start))
-        back = {new: old for old, new in image.items()}
+        back = _inverse(image)
         rewriter = Rewriter(tree, [values[back[literal]] for literal in range(2 * len(tree.fanins))], width)
         rest = rewriter.run(forms.renamed(start, image, width), deadline)
         best = rest and forms.renamed(rest, back, width)

@@ -28,7 +28,7 @@ def twins(miter: Miter, bits: list[int], nodes: set[int], deadline: float) -> li
         others = [literals[0] for literals in choices]
         part, image = miter.aig.extract([*bits, *others])
         goals = [part.xor(image[x], image[y]) for x, y in zip(bits, others, strict=True)]
-        found = cec.satisfy(part, goals, deadline - time.monotonic())
+        found = cec.search(part, goals, deadline - time.monotonic())
         if isinstance(found, bool):
             return others if found else None
         now = miter.aig.simulate({bit: 1 for bit in miter.aig.inputs if image.get(bit, 0) >> 1 in found}, 1)

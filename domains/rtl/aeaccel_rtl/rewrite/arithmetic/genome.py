@@ -42,7 +42,7 @@ class Genome:
     ripple: int = 0
     """How many low columns the tree finishes by itself."""
     columns: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """By column, exceptions to `full_adder`, `odd` and `reach`, and a `seed` that shakes the bits' order."""
+    """By column, exceptions to `full_adder`, `odd`, `reach` and `pairing`. A `seed` shakes the order."""
 
     # The final adder.
     upper: str = "runs"
