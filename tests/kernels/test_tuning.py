@@ -92,13 +92,24 @@ def test_the_export_is_short_and_needs_only_the_standard_library(tuned):
     assert len(text.splitlines()) <= 150
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float8_e4m3fn"])
 @pytest.mark.parametrize(
     "shape", [(10**6, 10**6, 10**6), (65536, 65536, 64), (1, 200_000, 50_000), (1, 1, 1)]
 )
-def test_far_outside_the_trained_range_the_choice_is_sensible(exported, shape):
-    problem = {**dict(zip("MNK", shape, strict=True)), "dtype": "float8_e4m3fn"}
+def test_far_outside_the_trained_range_the_choice_is_sensible(exported, shape, dtype):
+    problem = {**dict(zip("MNK", shape, strict=True)), "dtype": dtype}
     times = [gemm_time(problem, config) for config in exported["rank"](problem, CONFIGS)]
     assert times[0] < 1.5 * min(times)
+
+
+def test_a_width_of_dtype_that_was_never_timed_is_ranked_by_the_estimate_alone(tuned, exported, tmp_path):
+    seed, problems = load(tuned.seed.files["heuristic.py"]), [menu.problem for menu in gemms(tmp_path).menus]
+
+    def agree(dtype):
+        asked = [problem | {"dtype": dtype} for problem in problems]
+        return all(exported["rank"](problem, CONFIGS) == seed["rank"](problem, CONFIGS) for problem in asked)
+
+    assert agree("float32") and agree("float8_e5m2") and not agree("bfloat16")
 
 
 def test_configs_outside_the_timed_ranges_go_last(exported):

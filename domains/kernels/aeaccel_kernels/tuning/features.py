@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -56,6 +56,8 @@ class Vocabulary:
     shared_bytes: int
     most_shared: float = 0.0
     """Configs whose `shared` is estimated at more than this go last."""
+    widths: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """By variable: the sizes in bytes of the dtypes that were timed."""
 
     @cached_property
     def names(self) -> frozenset[str]:

@@ -93,6 +93,10 @@ def vocabulary_for(menus: Sequence[Menu], sms: int | None, shared_bytes: int | N
     if any(line.name == "shared" and line.code.startswith("load *") for line in vocabulary.lines):
         most = float(np.max(tabulate(vocabulary, menus, ["shared"]).values))
         vocabulary = replace(vocabulary, most_shared=math.ceil(max(most, shared_bytes or 0)))
+    if names := [line.name for line in vocabulary.lines if "BYTES" in line.uses]:
+        seen = tabulate(vocabulary, menus, names).values[:, 0].T.astype(int).tolist()
+        widths = {name: tuple(sorted(set(sizes))) for name, sizes in zip(names, seen, strict=True)}
+        vocabulary = replace(vocabulary, widths=widths)
     if not sms and len(menus) >= MIN_TO_INFER and "tail" in vocabulary.names & vocabulary.per_config:
         vocabulary = replace(vocabulary, sms=_infer_sms(vocabulary, menus[:: len(menus) // 1000 + 1]))
     return vocabulary

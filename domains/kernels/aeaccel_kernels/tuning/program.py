@@ -41,13 +41,18 @@ def seed_cost(vocabulary: Vocabulary) -> Cost:
 def program(vocabulary: Vocabulary, cost: Cost) -> Program:
     names = {factor.feature for term in cost for factor in term}
     body = [
-        _statement(term, weight) for term, weight in sorted(cost.items(), key=lambda t: (len(t[0]), t[0]))
+        f"if config.get({literal(column)}) not in {literal(values)}: cost += 100  # never timed"
+        for column, values in vocabulary.labels.items()
     ]
-    for column, values in vocabulary.labels.items():
-        body.append(f"if config.get({literal(column)}) not in {literal(values)}: cost += 100  # never timed")
     if vocabulary.most_shared:
         names.add("shared")
         body.append(f"if shared > {vocabulary.most_shared:.0f}: cost += shared  # unlikely to fit")
+    if vocabulary.widths and "estimate" in vocabulary.per_config:
+        # Terms take bytes for a proxy of the tile's size, which another width of dtype makes false.
+        names |= {"estimate", *vocabulary.widths}
+        unseen = " or ".join(f"{name} not in {sizes}" for name, sizes in vocabulary.widths.items())
+        body.append(f"if {unseen}: yield cost + estimate; continue  # a width that was never timed")
+    body += [_statement(term, cost[term]) for term in sorted(cost, key=lambda term: (len(term), term))]
     return Program.parse({FILE: source(vocabulary, names, [*body, "yield cost"])})
 
 

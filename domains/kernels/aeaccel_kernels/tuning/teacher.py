@@ -30,9 +30,17 @@ class Network:
     mean: Array
     scale: Array
     layers: list[Array]
+    reach: tuple[Array, Array]
+    """The least and greatest of each feature's mean over a menu, among the problems that it learnt from."""
 
     def predict(self, values: Array) -> Array:
-        """Log2 time [P, C], up to a constant for each problem."""
+        """Log2 time [P, C], up to a constant for each problem.
+
+        A network's slopes mean nothing beyond its lessons, so a problem out there is moved to their edge.
+        The differences between its configs are kept.
+        """
+        centre = values.mean(1, keepdims=True)
+        values = values + (centre.clip(*self.reach) - centre)
         parts = np.array_split(values, len(values) // 128 + 1)
         return np.concatenate([_forward(self.layers, self.inputs(part))[0] for part in parts])
 
@@ -50,7 +58,8 @@ def train(grid: Grid, steps: int, rng: np.random.Generator) -> Network:
     flat = flat.astype(np.float32)
     parts = np.split(flat, np.cumsum([math.prod(shape) for shape in shapes])[:-1])
     layers = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
-    network = Network(rows.mean(0), rows.std(0) + 1e-6, layers)
+    centres = grid.values.mean(1)
+    network = Network(rows.mean(0), rows.std(0) + 1e-6, layers, (centres.min(0), centres.max(0)))
     inputs = network.inputs(grid.values)
     padding = np.where(np.isfinite(grid.regret), 0, np.inf).astype(np.float32)
     wanted = np.sum([softmin(grid.regret, t) for t in TEMPERATURES], axis=0)
