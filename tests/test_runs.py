@@ -83,6 +83,20 @@ def test_unusable_replies_are_counted_explained_and_never_evaluated(tmp_path):
     assert "repeats program 2" in model.prompts[3]
 
 
+def test_the_next_prompt_tells_of_a_sound_attempt_that_did_not_help(tmp_path):
+    def evaluate(candidate):
+        return {"score": (value := candidate.call("value")), "seen": f"it gave {value}"}
+
+    replies = [
+        f"{idea}\n{rewrite(body)}"
+        for idea, body in [("Go down a lot.", "return -7"), ("Go up a lot.", "return 9")]
+    ]
+    script = Script(tmp_path, replies=replies)
+    aeaccel.run(task(evaluate), tmp_path / "run", max_programs=4, strategy="greedy", **script.settings)
+    assert "- Go down a lot. -> -7. seen: it gave -7" in script.prompts[2]
+    assert "Go up a lot." not in script.prompts[2]
+
+
 def test_the_seeds_insights_reach_the_first_prompt_and_artifacts_reach_children(tmp_path):
     def evaluate(candidate):
         trail = np.append(candidate.parent_artifacts.get("trail", []), candidate.call("value"))

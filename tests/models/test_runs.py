@@ -7,11 +7,9 @@ import subprocess
 import sys
 
 import pytest
-from tests import runs
 from tests.models.server import Fail, ModelServer, Say
 from tests.models.support import KEY
 
-import aeaccel
 from aeaccel.store.store import Store
 
 EVALUATOR = "def evaluate(candidate):\n    return candidate.call('f')\n"
@@ -85,17 +83,3 @@ def test_a_key_that_lapses_ends_the_run_which_then_resumes(aeaccel):
     assert failed.returncode == 1
     assert re.search(r"\[redacted\]\s+has\s+expired", failed.stderr)
     assert json.loads(resumed.stdout)["evaluated"] == 9
-
-
-def test_the_next_prompt_tells_of_a_sound_attempt_that_did_not_help(tmp_path):
-    def evaluate(candidate):
-        return {"score": (value := candidate.call("value")), "seen": f"it gave {value}"}
-
-    replies = [
-        f"{idea}\n{runs.rewrite(body)}"
-        for idea, body in [("Go down a lot.", "return -7"), ("Go up a lot.", "return 9")]
-    ]
-    script = runs.Script(tmp_path, replies=replies)
-    aeaccel.run(runs.task(evaluate), tmp_path / "run", max_programs=4, strategy="greedy", **script.settings)
-    assert "- Go down a lot. -> -7. seen: it gave -7" in script.prompts[2]
-    assert "Go up a lot." not in script.prompts[2]

@@ -94,6 +94,12 @@ def test_an_inspiration_is_shown_by_the_lines_that_differ():
     assert "9.5" not in rest
 
 
+@pytest.mark.parametrize(("score", "whole"), [(9e9, True), (-9e9, False)])
+def test_an_inspiration_that_grew_is_shown_whole_if_it_beats_the_parent(score, whole):
+    rest = prompt_for(Sample(record(program("x = 1\n")), (record(program(), score),)))[1]
+    assert (f"+{BODY.splitlines()[-1]}" in rest) == whole
+
+
 ROWS = st.lists(st.sampled_from([f"line {n}" for n in range(8)]), min_size=1, max_size=8)
 
 
@@ -120,7 +126,7 @@ def test_recent_failures_show_the_idea_and_each_cause_once():
 
 def test_a_partly_correct_parent_is_to_be_repaired():
     evaluation = Evaluation(outcome=Outcome.INCORRECT, passed=0.9995, insights={"error": "wrong for n = 0"})
-    rest = prompt_for(Sample(Record(1, program(), evaluation)))[1]
+    rest = prompt_for(Sample(Record(1, program(), evaluation), (record(program()),)))[1]
     assert all(text in rest for text in ("Repair", "99.95%", "wrong for n = 0"))
     assert "Raise" not in rest
 

@@ -191,7 +191,9 @@ def test_the_path_has_the_sources_names(tools):
         assign y = second ^ (a[2] | b[2]);
     endmodule"""
     path = measure(tools, text, Recipe.parse("direct/ripple/area-light")).path
-    assert re.fullmatch(r"\d cells, \S+ ns: [ab]\[0\] \S+ > ~?first \S+ > ~?second \S+ > y \S+", path)
+    cells, points = path.split(" ns: ")
+    assert re.fullmatch(r"\d cells \(\d XN?OR2_X1.*\), \S+", cells)
+    assert re.fullmatch(r"[ab]\[0\] \S+ > ~?first \S+ > ~?second \S+ > y \S+", points)
     assert re.search(r"register ~?total\[\d\] [\d.]+$", measure(tools, CLOCKED).path)
 
 

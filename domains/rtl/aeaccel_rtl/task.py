@@ -2,16 +2,11 @@
 
 import functools
 import logging
-from collections.abc import Sequence
 from pathlib import Path
-from string import Template
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from aeaccel import InputError, Stage, Task, read_text, require_extra
 from aeaccel_rtl.intent import Intent
-
-if TYPE_CHECKING:
-    from aeaccel_rtl.search.cascade import Cascade
 
 _SMALL_GATES = 1500
 """Up to here, reorderings are cheap, and more of them confirm smaller gains."""
@@ -46,6 +41,7 @@ def rtl(
     from aeaccel_rtl.confined import PRELOAD, as_input_error, open_tools
     from aeaccel_rtl.proof import Prover
     from aeaccel_rtl.search.cascade import METRIC, SHIPPED, Cascade, Orders
+    from aeaccel_rtl.search.description import description
     from aeaccel_rtl.search.results import conclude
     from aeaccel_rtl.search.signoff import Signoff, simulates_as_gates
     from aeaccel_rtl.simulation import Cosimulation, find_simulators
@@ -84,7 +80,7 @@ def rtl(
         layout.program,
         [Stage(cascade.prove, cases=0), Stage(cascade.measure)],
         name=f"rtl-{design.top}",
-        description=_description(cascade, intent.assume),
+        description=description(cascade, intent.assume),
         metric=METRIC,
         train=[Orders((0,))],
         validation=[Orders((1, 2, 3), 2, own_tool=bool(synthesis))],
@@ -108,19 +104,4 @@ def rtl(
             "finalists": 3,
             "population": {"islands": 2, "features": ["area", "delay"]},
         },
-    )
-
-
-def _description(cascade: "Cascade", assumptions: Sequence[str]) -> str:
-    from aeaccel_rtl.checks import library_text
-
-    design, goal = cascade.original.circuit.design, cascade.flow.goal
-    overrides = ", ".join(f"{name} = {value}" for name, value in design.parameters.items())
-    return Template((Path(__file__).parent / "search/prompt.txt").read_text()).substitute(
-        top=design.top,
-        objective="area x delay" if goal.objective == "adp" else goal.objective,
-        limit=f", with a delay of at most {goal.max_delay:g} ns" if goal.max_delay else "",
-        library=library_text(cascade.flow.library),
-        parameters=f" (overridden: {overrides})" if overrides else "",
-        assumptions="".join(f"\nThe inputs always satisfy: {text}" for text in assumptions),
     )

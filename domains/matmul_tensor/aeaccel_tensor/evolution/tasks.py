@@ -106,11 +106,14 @@ def adam(
     tests, evaluate = cases("test", targets[2], repeats), evaluator.evaluate
     # A step costs about rank (m n p)^2 multiplications three times over; allow a slow, busy core.
     work = max(t.rank * (t.shape[0] * t.shape[1] * t.shape[2]) ** 2 for split in targets for t in split)
+    limit = 60 + round(seeds * steps * (1e-5 + 2e-9 * work))
     return Task(
         program=Program.read(HERE, ["adam.py"]),
         stages=[Stage(evaluate, cases=1, margin=0.3), Stage(evaluate)],
         name="tensor-adam",
-        description=_description("adam.md", targets[0], ring=evaluator.ring, seeds=seeds, steps=steps),
+        description=_description(
+            "adam.md", targets[0], ring=evaluator.ring, seeds=seeds, steps=steps, seconds=limit
+        ),
         train=cases("train", targets[0], repeats),
         validation=cases("validation", targets[1], repeats),
         test=tests,
@@ -120,7 +123,7 @@ def adam(
         imports=["math", "functools", "numpy", "jax", "optax"],
         preload=[HARNESS],
         gpu=gpu,
-        settings={"timeout": 60 + round(seeds * steps * (1e-5 + 2e-9 * work)), "finalists": 4},
+        settings={"timeout": limit, "finalists": 4},
     )
 
 

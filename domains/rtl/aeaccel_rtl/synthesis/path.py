@@ -6,6 +6,7 @@ signal that has the same value, or its inverse, on every one of many random vect
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from aeaccel_rtl.synthesis.timing import Timing
 _VECTORS = 2048
 _ONES = (1 << _VECTORS) - 1
 _MOST_NAMES = 12
+_MOST_KINDS = 4
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ def read_signatures(source: Netlist) -> Signatures:
 
 
 def describe_path(mapped: Mapped, timing: Timing, signatures: Signatures) -> str:
-    """Such as `14 cells, 1.20 ns: a[3] 0.05 > ~carry[7] 0.81 > y[9] 1.20`, with arrival times."""
+    """Such as `9 cells (6 XOR2, 3 NAND2), 1.20 ns: a[3] 0.05 > ~c[7] 0.81 > y[9] 1.20`, with arrivals."""
     steps = timing.path()
     if not steps:
         return "no path: nothing is timed"
@@ -67,7 +69,9 @@ def describe_path(mapped: Mapped, timing: Timing, signatures: Signatures) -> str
     shown = list(points.values())
     if len(shown) > _MOST_NAMES:
         shown = [shown[index * (len(shown) - 1) // (_MOST_NAMES - 1)] for index in range(_MOST_NAMES)]
-    return f"{sum(bool(step.cell) for step in steps)} cells, {timing.delay:.2f} ns: {' > '.join(shown)}"
+    cells = Counter(step.cell for step in steps if step.cell)
+    mostly = ", ".join(f"{count} {cell}" for cell, count in cells.most_common(_MOST_KINDS))
+    return f"{cells.total()} cells{mostly and f' ({mostly})'}, {timing.delay:.2f} ns: {' > '.join(shown)}"
 
 
 def _simulate(mapped: Mapped, signatures: Signatures) -> list[int]:

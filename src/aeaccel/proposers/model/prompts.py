@@ -24,7 +24,8 @@ SHORT_BLOCK = 600
 """Characters. Up to here, a whole block costs the model no more than a patch, and cannot mismatch."""
 INSIGHTS = 3_000
 INSPIRATIONS = 2_000
-"""Characters for all of them together, or half the parent's size if that is more."""
+"""Characters for all of them together, unless the programs are large."""
+GROWTH = 20_000
 FAILURES = 3
 SETBACK = 400
 """Characters of the insights on each."""
@@ -80,7 +81,7 @@ class Prompts:
         return self._prefixes[edits], render(
             "program",
             **self.current(parent),
-            inspirations=_inspirations(sample, max(INSPIRATIONS, sum(sizes) // 2)),
+            inspirations=_inspirations(sample),
             failures=failures(sample),
             setbacks=_setbacks(sample),
             advice=advice,
@@ -113,7 +114,7 @@ def failures(sample: Sample) -> list[tuple[str, str]]:
 
 
 def _setbacks(sample: Sample) -> list[tuple[str, str]]:
-    """Each sound idea that did not help, and how it scored. Otherwise a model would never hear of it again."""
+    """Each sound idea that did not help, and how it scored. A model would otherwise never hear of it."""
     shown, depth = [], len(sample.parent.evaluation.stages)
     for record in sample.setbacks:
         result = record.evaluation
@@ -126,14 +127,22 @@ def _setbacks(sample: Sample) -> list[tuple[str, str]]:
     return shown[:FAILURES]
 
 
-def _inspirations(sample: Sample, room: int) -> list[tuple[Record, str]]:
-    """The best comes first and may take half of the room; the others share what it leaves."""
-    shown = []
+def _inspirations(sample: Sample) -> list[tuple[Record, str]]:
+    """Each may take half of the room that is left. One that beats the parent has room for its growth too."""
+    parent, shown = sample.parent, []
+    room = max(INSPIRATIONS, _characters(parent) // 2)
     for index, record in enumerate(sample.inspirations):
         share = room // min(2, len(sample.inspirations) - index)
+        if not index and parent.evaluation.score is not None and record.rank(0) > parent.rank(0):
+            growth = min(max(_characters(record) - _characters(parent), 0), GROWTH)
+            room, share = room + growth, share + growth
         if share < 100:
             break
-        if text := excerpts.difference(sample.parent.source, record.source, share):
+        if text := excerpts.difference(parent.source, record.source, share):
             shown.append((record, text))
             room -= len(text)
     return shown
+
+
+def _characters(record: Record) -> int:
+    return sum(len(block.text) for block in record.source.blocks)
