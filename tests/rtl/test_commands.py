@@ -1,5 +1,6 @@
 """`rtl equiv` and `rtl measure`, and files as users save them."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -73,7 +74,9 @@ def test_running_out_of_time_is_undecided(write):
         (ADD, ["--parameter", "W=200000"], "the limit is"),
         ("", [], "b.v: found no Verilog module"),
         ("// A remark\r" + ADD.replace("\n", "\r"), [], "bare CR"),
+        (ADD.replace("a + b;", "a // less\r - b\n;"), [], "b.v, line 2: it ends in a bare CR"),
         (b"// caf\xe9\n", [], "line 1: not UTF-8"),
+        (ADD.encode("utf-16-le"), [], "line 1: not UTF-8"),
     ],
 )
 def test_bad_input_names_its_cause(write, text, options, cause):
@@ -120,6 +123,19 @@ def test_an_include_by_absolute_path_is_refused(write, tmp_path):
     write("a.v", f'`include "{tmp_path / write("x.vh", "")}"\n{ADD}')
     with pytest.raises(InputError, match="absolute path"):
         read_design(["a.v"])
+
+
+def test_a_gzipped_source_is_named_as_the_plain_text_that_comes_back(write):
+    packed = write("a.v.gz", gzip.compress(ADD.encode()))
+    assert read_design([packed]) == read_design([write("a.v", ADD)])
+    with pytest.raises(InputError, match="both plain and gzipped"):
+        read_design([packed, "a.v"], "m")
+
+
+def test_a_folder_that_yosys_own_parser_cannot_search_is_named(write):
+    write("my headers/w.vh", "")
+    write("a.v", '`include "w.vh"\n' + ADD.replace("a + b", "a[0] ? b : 4'bz"))
+    assert "my headers: " in cli("rtl", "equiv", "a.v", "a.v", "-I", "my headers", code=2).stderr
 
 
 def test_nonblocking_initial_values_are_read(write):

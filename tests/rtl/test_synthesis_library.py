@@ -56,6 +56,7 @@ VARIANTS = {
     "gzip": gzip.compress(TEXT.encode()),
     "crlf, bom and continuations": "\ufeff" + TEXT.replace('", "', '", \\\n"').replace("\n", "\r\n"),
     "comments": TEXT.replace(";\n", "; // a } here\n/* and { there */\n"),
+    "bare cr": TEXT.replace(";\n", " // no semicolon\n").replace("\n", "\r"),
     "latin-1": TEXT.replace("aeaccel's", "\xa9").encode("latin-1"),
     "no semicolons": TEXT.replace(";\n", "\n"),
     "quoted names": re.sub(r"(cell|pin) \((\w+)\)", r'\1 ("\2")', TEXT),
@@ -87,6 +88,7 @@ def test_a_cell_marked_dont_use_is_not_used(tools, tmp_path, clean):
     [
         ("", "not a Liberty file"),
         (COUNTER, "not a Liberty file"),
+        (TEXT.encode("utf-16"), "UTF-16"),
         (bytes(range(256)), "not a Liberty file"),
         (gzip.compress(TEXT.encode())[:500], "cannot read"),
         (TEXT[: TEXT.index("  cell (NOR2_X1)")], r"cells.lib:\d+: the file ends early"),

@@ -33,6 +33,7 @@ TRICKS = {
         body("// synopsys translate_off\nassign y = a + b;\n// synopsys translate_on"),
         "pragma",
     ),
+    "bare CR": (body("assign y = a // Some tools read on to the LF.\r + b\n;"), "bare CR"),
     "blackbox": (body("part p(a, b, y);", f"(* blackbox *) {PART}"), "blackbox.*attribute"),
     "whitebox": (body("part p(a, b, y);", f"(* whitebox *) {PART}"), "whitebox.*attribute"),
     "whitebox top": (f"(* whitebox *) {ORIGINAL}", "whitebox.*attribute"),

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from aeaccel import CandidateError
-from aeaccel_rtl.confined import Tools, confined, write_files
+from aeaccel_rtl.confined import Tools, confined, rejected, write_files
 from aeaccel_rtl.design import Design
 from aeaccel_rtl.netlist import Netlist, read_netlist
 from aeaccel_rtl.yosys import run_yosys
@@ -49,6 +49,11 @@ def slang_arguments(design: Design) -> list[str]:
 def read_commands(design: Design) -> list[str]:
     """The Yosys commands that elaborate the design, in a folder that holds its files."""
     if design.classic:
+        if spaced := [folder for folder in design.include_folders if " " in folder]:
+            raise rejected(
+                f"{spaced[0]}: this design needs Yosys's own parser, which cannot search a folder of "
+                "includes with a space in its name. Rename the folder."
+            )
         words = [f"-I{folder}" for folder in design.include_folders]
         words += [f"-D{name}={value}" for name, value in design.defines.items()]
         words += [f'"./{name}"' for name in design.sources]

@@ -24,6 +24,12 @@ _COMMENT = re.compile(rf"(\\\S+|{_STRING})|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTA
 _NAMED_FILE = re.compile(r'(?:`include|\$readmem[bh]\s*\()\s*"([^"\n]+)"')
 # slang would read these as a pattern.
 _UNSPEAKABLE = re.compile(r'["\\*?\x00-\x1f]|\.\.\.')
+_MISREAD = re.compile(r"\0|\r(?=[^\r\n])")
+"""A bare CR ends a comment for slang, and not for Yosys's own parser. NULs show UTF-16 with no mark."""
+_CAUSES = {
+    "\0": "not UTF-8 text. Save the file as UTF-8.",
+    "\r": "it ends in a bare CR. Save the file with LF or CRLF line ends.",
+}
 
 
 def read_design(
@@ -69,6 +75,10 @@ def read_design(
     def relative(path: Path) -> str:
         if _UNSPEAKABLE.search(name := os.path.relpath(path, root)):
             raise InputError(f'{path}: Yosys cannot read a name with " \\ * ? or ... in it. Rename it.')
+        if path in sources and path.suffix.lower() == ".gz":  # What we write back is plain text.
+            if path.with_suffix("") in texts:
+                raise InputError(f"{path}: the design has this file both plain and gzipped. Give only one.")
+            return name[: -len(".gz")]
         return name
 
     return Design(
@@ -94,8 +104,9 @@ def _files_of(path: str | Path) -> Sequence[str | Path]:
 
 def _read(path: Path) -> str:
     text = read_text(path, MAX_MB)
-    if "\r" in text and "\n" not in text:
-        raise InputError(f"{path}: its lines end in a bare CR. Save it with LF or CRLF line ends.")
+    if found := _MISREAD.search(text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise InputError(f"{path}, line {line}: {_CAUSES[found[0]]}")
     return text
 
 

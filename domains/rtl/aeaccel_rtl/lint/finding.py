@@ -10,6 +10,7 @@ REASONS = {
     "macro": "a rewrite may not define or test macros, which reach into the files after it",
     "tool": "code under a tool's macro is seen by synthesis or by simulation, not by both",
     "pragma": "this comment is a synthesis pragma, which simulators ignore",
+    "line end": "this comment ends in a bare CR, and some tools read on to the next LF",
     "attribute": "this attribute changes what synthesis builds, and simulators ignore it",
     "system": "a system task is not hardware",
     "initial": "an initial block is not hardware, and the original has none",

@@ -16,6 +16,7 @@ _PRAGMA = re.compile(
     r"|pragma\s+protect",
     re.IGNORECASE,
 )
+_PAST_BARE_CR = re.compile(r"\r[^\S\n]*\S.*")
 _RESUMES = re.compile(r"(translate[_ ]|synthesis_)on|endcase|\Z", re.IGNORECASE)
 _TOOL = re.compile(
     r"\b(SYNTHESIS|YOSYS|FORMAL|VERILATOR\w*|SYSTEMC|COCOTB_SIM|VCS|INCA|XCELIUM|QUESTA|MODEL_TECH|DC"
@@ -38,7 +39,8 @@ def text_findings(design: Design, exempt: str = "") -> Iterator[Finding]:
 def _judge(text: str, tokens: list[re.Match[str]], at: int) -> tuple[str, str] | None:
     token = tokens[at]
     if token["comment"]:
-        return _pragma(text, token)
+        rest = _PAST_BARE_CR.match(text, token.end()) if token[0].startswith("//") else None
+        return ("line end", token[0] + rest[0]) if rest else _pragma(text, token)
     word = token["directive"]
     line = re.compile(r"(?:\\\r?\n|[^\n])*").match(text, token.start())
     assert line

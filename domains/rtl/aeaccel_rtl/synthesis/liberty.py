@@ -79,16 +79,17 @@ class Group:
 def read_liberty(path: Path) -> Group:
     """The file's `library` group."""
     try:
-        with gzip.open(path) if is_gzipped(path) else path.open("rb") as stream:
+        with gzip.open(path) if _is_gzipped(path) else path.open("rb") as stream:
             data = stream.read((MAX_MEGABYTES << 20) + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
     if len(data) > MAX_MEGABYTES << 20:
         raise InputError(f"{path} is over the limit of {MAX_MEGABYTES} MB for a Liberty file")
-    return _parse(data.decode("utf-8-sig", errors="replace"), path)
+    text = data.decode("utf-8-sig", errors="replace")
+    return _parse(text.replace("\r\n", "\n").replace("\r", "\n"), path)
 
 
-def is_gzipped(path: Path) -> bool:
+def _is_gzipped(path: Path) -> bool:
     with path.open("rb") as stream:
         return stream.read(2) == b"\x1f\x8b"
 
@@ -116,7 +117,8 @@ def _parse(text: str, path: Path) -> Group:
             position = _skip(text, position)
     if not root.all("library"):
         raise InputError(
-            f"{path} is not a Liberty file: it has no library (...) group. Give the cells' .lib or .lib.gz."
+            f"{path} is not a Liberty file: it has no library (...) group. "
+            "Give the cells' .lib or .lib.gz, in ASCII or UTF-8 and not in UTF-16."
         )
     if len(stack) > 1:
         rest = text[position:].lstrip("; \t\r\n")

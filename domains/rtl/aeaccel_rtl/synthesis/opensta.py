@@ -62,7 +62,7 @@ def retime(
         "cells.lib": library.liberty(library.cells),
         # Older releases stop at `signed`, which means nothing to a netlist.
         "netlist.v": re.sub(r"(?m)^( *(?:input|output|inout|wire)) signed\b", r"\1", figures.netlist),
-        "constraints.sdc": own if sdc is None else sdc.removeprefix("\ufeff"),
+        "constraints.sdc": own if sdc is None else sdc,
         "time.tcl": (_HERE / "time.tcl").read_text(),
     }
     log = confined(tools, _run, str(program), files, {"TOP": design.top, "CLOCKS": " ".join(clocks)})
