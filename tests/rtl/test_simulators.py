@@ -69,7 +69,8 @@ def test_installing_asks_conda_forge_and_then_the_system_for_what_is_missing(hom
 
 def test_verilators_runtime_is_kept_for_the_next_run_with_the_same_tools(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    (tmp_path / "bin").mkdir()
+    monkeypatch.setattr(simulators, "_SYSTEM_PATH", [tmp_path / "system", tmp_path / "absent"])
+    (tmp_path / "bin").mkdir(), (tmp_path / "system").mkdir()
 
     def inherited(version, built):
         found = Simulators({"verilator": version}, {}, {"verilator": tmp_path / "bin/verilator"}, [], {})
@@ -80,4 +81,6 @@ def test_verilators_runtime_is_kept_for_the_next_run_with_the_same_tools(tmp_pat
 
     assert inherited("5.036", b"\x7fELF") == {}
     assert inherited("5.036", b"other") == {"runtime.o": b"\x7fELF"}
+    assert inherited("5.052", b"other") == {}
+    os.utime(tmp_path / "system", (0, 0))  # As when another compiler is installed there.
     assert inherited("5.052", b"other") == {}

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import platform
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,15 +22,17 @@ _ENTRIES = 16
 
 @contextmanager
 def kept(kind: str, *facts: object) -> Iterator[dict[str, Any]]:
-    """JSON data to read and add to. It depends only on the facts' `repr`, and on this pack's own code.
+    """JSON data to read and add to. It depends only on the facts' `repr`, on this pack's own code, and
+    on the Python and the kind of processor, as several machines may share a home folder.
 
-    A cache that cannot be read or written only costs time.
+    A cache that cannot be read or written only costs time. An entry is replaced whole, and zlib's checksum
+    shows any damage. The `RuntimeError` is that of a user with no home folder.
     """
     name, results = _digest(facts), {}
-    with suppress(OSError, ValueError, zlib.error):
+    with suppress(OSError, RuntimeError, ValueError, zlib.error):
         results = json.loads(zlib.decompress((cache_folder(kind) / name).read_bytes()))
     yield results
-    with suppress(OSError, InputError):
+    with suppress(OSError, RuntimeError, InputError):
         folder = cache_folder(kind)
         write_file(folder / name, zlib.compress(json.dumps(results).encode(), 1))
         for old in sorted(folder.iterdir(), key=lambda path: -path.stat().st_mtime)[_ENTRIES:]:
@@ -37,8 +40,8 @@ def kept(kind: str, *facts: object) -> Iterator[dict[str, Any]]:
 
 
 def _digest(facts: object) -> str:
-    digest = hashlib.sha256(repr(facts).encode())
+    digest = hashlib.sha256(repr((facts, platform.python_version(), platform.machine())).encode())
     for path in sorted(Path(__file__).parent.rglob("*")):
-        if path.suffix in (".py", ".v"):
+        if path.suffix in (".py", ".v") and path.is_file():
             digest.update(path.read_bytes())
     return digest.hexdigest()

@@ -53,9 +53,10 @@ class Simulators:
     @contextmanager
     def keeping_runtime(self) -> Iterator[None]:
         """Fills `runtime` from the cache, or the cache from it. Build only the user's own design inside."""
-        # A new Verilator, or a new compiler beside it, changes its folder's date.
-        tools = [(program, program.parent.stat().st_mtime) for program in self.programs.values()]
-        with kept("verilator", self.names, tools) as files:
+        # A new Verilator, or a new compiler beside it or on the system's path, changes its folder's date.
+        folders = [*(program.parent for program in self.programs.values()), *map(Path, _SYSTEM_PATH)]
+        dates = [(folder, folder.stat().st_mtime) for folder in folders if folder.is_dir()]
+        with kept("verilator", self.names, dates) as files:
             self.runtime.update({name: bytes.fromhex(text) for name, text in files.items()})
             yield
             files.update({name: content.hex() for name, content in self.runtime.items()})
