@@ -59,12 +59,9 @@ class Flow:
             scripts = ("balanced", "delay-deep")
         return [Recipe(DIRECT, BRENT_KUNG, script) for script in scripts]
 
-    def sweep(
-        self, tools: Tools, circuit: Circuit, jobs: int = 1, thorough: bool = False, by_axes: bool = False
-    ) -> Sweep:
-        """Figures by recipe, the best first. `thorough` tries every recipe that differs, however many;
-        `by_axes` is the quick way that large designs always take."""
-        return Sweeper(tools, self._job(circuit), self.goal, jobs, {}).run(circuit.netlist, thorough, by_axes)
+    def sweep(self, tools: Tools, circuit: Circuit, jobs: int = 1, by_axes: bool = False) -> Sweep:
+        """Figures by recipe, the best first. `by_axes` is the quick way that large designs always take."""
+        return Sweeper(tools, self._job(circuit), self.goal, jobs, {}).run(circuit.netlist, by_axes)
 
     def baseline(self, tools: Tools, circuit: Circuit, jobs: int) -> Sweep:
         """The same as `sweep`, but it maps only what no earlier baseline of this circuit has."""
@@ -73,7 +70,7 @@ class Flow:
         job = self._job(circuit)
         facts = job.rtlil, job.top, vars(job.library), job.conditions, job.resets, version("pyosys")
         with kept("recipes", *facts) as known:
-            return Sweeper(tools, job, self.goal, jobs, known).run(circuit.netlist, False, False)
+            return Sweeper(tools, job, self.goal, jobs, known).run(circuit.netlist, by_axes=False)
 
     def script(self, design: Design, recipe: Recipe, order: int = 0) -> dict[str, str]:
         """Files, by name, with which plain Yosys repeats a measurement."""

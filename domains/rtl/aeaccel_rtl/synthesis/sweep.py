@@ -65,15 +65,15 @@ class Sweeper:
         if goal.max_delay:
             self._screen = tuple(dict.fromkeys((*self._screen, "balanced", "delay-map")))
 
-    def run(self, source: Netlist, thorough: bool, by_axes: bool) -> Sweep:
+    def run(self, source: Netlist, by_axes: bool) -> Sweep:
         types = {cell.type for cell in source.cells}
         adders = [adder for adder in ADDERS if adder != BRENT_KUNG and types & _ADDING]
         fronts = self._distinct((front, BRENT_KUNG) for front in _fronts(types))
-        if by_axes or (min(self._gates.values(), default=0) > LARGE_GATES and not thorough):
+        if by_axes or min(self._gates.values(), default=0) > LARGE_GATES:
             scope = self._by_axes(fronts, adders)
         else:
             others = self._distinct((front, adder) for front, _ in fronts for adder in adders)
-            scope = self._by_leaders(fronts + others, thorough)
+            scope = self._by_leaders(fronts + others)
         if not self._found:
             raise rejected(f"no recipe could map the design: {next(iter(self._skipped.values()))}")
         result = Sweep(self._ranked())
@@ -81,10 +81,10 @@ class Sweeper:
         result.scope, result.skipped = f"{len(result)} recipes: {scope}{failed}", self._skipped
         return result
 
-    def _by_leaders(self, structures: list[Structure], thorough: bool) -> str:
+    def _by_leaders(self, structures: list[Structure]) -> str:
         count = max(_LEADERS, _BUDGET // (len(SCRIPTS) * max(1, min(self._gates.values(), default=0))))
         count = min(count, 2 * _LEADERS)
-        if thorough or len(structures) <= count:
+        if len(structures) <= count:
             self._measure(structures, SCRIPTS)
             return "every one that differs"
         self._measure(structures, self._screen)
