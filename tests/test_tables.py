@@ -37,6 +37,12 @@ def test_files_as_people_save_them_read_alike(tmp_path, text):
     assert (table.integers("cpu_milli"), table.floats("share")) == ([1000, 32000], [0.5, 1.25])
 
 
+@pytest.mark.parametrize("cells", [["29.31", "1,234.56", "2,048"], ["29,31", "1.234,56", "2.048"]])
+def test_thousands_are_read_where_a_cell_has_both_separators(tmp_path, cells):
+    text = "name;cpu_milli;share\n" + "".join(f"a;1;{cell}\n" for cell in cells)
+    assert read(tmp_path, text).floats("share") == [29.31, 1234.56, 2048]
+
+
 def test_a_gzipped_file_reads_alike(tmp_path):
     assert read(tmp_path, gzip.compress(CLEAN.encode()), "t.csv.gz").integers("cpu_milli") == [1000, 32000]
 
@@ -62,6 +68,7 @@ def test_an_empty_cell_takes_the_value_given_for_it(tmp_path):
         (CLEAN.replace("1000", ""), "line 2: cpu_milli is empty"),
         (CLEAN.replace("0.5", "nan"), "line 2: share is 'nan', not a plain number"),
         (CLEAN.replace("0.5", '"0,5"'), "line 3: .* also has commas"),
+        (CLEAN.replace("0.5", '"0,5"').replace("1.25", '"1,000.25"'), "line 2: .* do not suit the column"),
         (CLEAN.replace("0.5", '"0.5'), "line 2: a quote is never closed"),
         (
             "name;cpu_milli;share;load\na;1;512;0,5\nb;2;2.048;8\n",

@@ -23,6 +23,8 @@ SEPARATORS = ",;\t|"
 _TOTAL = re.compile(r"\s*(grand |sub ?)?(totals?|sum|average):?\s*", re.IGNORECASE)
 _GROUPED_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_SWAP = str.maketrans(",.", ".,")
 
 T = TypeVar("T")
 Required = Sequence[str] | Mapping[str, re.Pattern[str]]
@@ -57,7 +59,11 @@ class Table:
 
     def floats(self, name: str, empty: float | None = None) -> list[float]:
         """A column of numbers, with decimal points or, if the column shows it, decimal commas."""
-        commas = any("," in cell and not _GROUPED_OR_DECIMAL.fullmatch(cell) for cell in self.columns[name])
+        with_commas = [cell for cell in self.columns[name] if "," in cell]
+        if both := next((cell for cell in with_commas if "." in cell), None):  # 1,234.5 has one reading.
+            marks = _SWAP if both.rindex(",") > both.rindex(".") else {}
+            return self._convert(name, lambda cell: _grouped_float(cell.translate(marks)), empty)
+        commas = not all(map(_GROUPED_OR_DECIMAL.fullmatch, with_commas))
         if not commas and self.separator != ",":
             self._refuse_grouping_points(name)
         return self._convert(name, _comma_float if commas else _point_float, empty)
@@ -83,7 +89,7 @@ class Table:
                     values[cell] = parse(cell)
             except ValueError as error:
                 cause = f"is {cell[:40]!r}, {error}" if cell else "is empty"
-                raise self.error(cells.index(cell), f"{name} {cause}") from None
+                raise self.error(cells.index(cell), f"{self.spelling[name]} {cause}") from None
         return [values[cell] for cell in cells]
 
 
@@ -162,6 +168,12 @@ def _point_float(cell: str) -> float:
         if math.isfinite(value := float(cell)):
             return value
     raise ValueError("not a plain number")
+
+
+def _grouped_float(cell: str) -> float:
+    if "," in cell and not _GROUPED.fullmatch(cell):
+        raise ValueError("whose separators do not suit the column. Save numbers without grouping.")
+    return _point_float(cell.replace(",", ""))
 
 
 def _comma_float(cell: str) -> float:
