@@ -1,5 +1,6 @@
 """Workers and schedulers that die, and doors that must stay shut."""
 
+import json
 import os
 import signal
 import socket
@@ -198,3 +199,20 @@ def test_only_loopback_goes_without_tls(text, full):
 
 def test_a_wildcard_is_no_host():
     assert "name the one address" in cli("cluster", "scheduler", "--host", "0.0.0.0", code=2).stderr
+
+
+@pytest.mark.parametrize("workers", [0, -1])
+def test_an_executor_needs_a_worker(workers):
+    with pytest.raises(InputError, match="workers"):
+        aeaccel.Cluster("local", workers)
+
+
+def test_a_worker_whose_scheduler_never_answers_says_so(tmp_path):
+    boot = "from aeaccel.evaluation.cluster import nodes; nodes.DEATH_SECONDS = 0.5; nodes.main()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with socket.socket() as silent, subprocess.Popen([sys.executable, "-c", boot], **pipes) as node:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        orders = {"scheduler": address, "host": "127.0.0.1", "threads": 1, "keys": None, "log_level": 50}
+        print(json.dumps(orders | {"scratch": str(tmp_path / "scratch")}), file=node.stdin, flush=True)
+        assert f"no scheduler answered at {address}" in node.stdout.readline()

@@ -1,9 +1,11 @@
 """Tasks on workers that cannot open the task's own files."""
 
+import fcntl
 import os
 import random
 import sys
 import types
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,8 @@ from tests.runs import eventually, task, task_folder
 
 import aeaccel
 from aeaccel import InputError
-from aeaccel.evaluation.cluster import parcel, places
+from aeaccel.evaluation.cluster import parcel, places, pool
+from aeaccel.evaluation.gpu import LOCK_FOLDER
 
 KEY = "sk-" + "a1" * 12
 EVALUATOR = """
@@ -111,6 +114,20 @@ def test_each_worker_has_a_gpu_of_its_own(farm):
     made = task(evaluate, "import os\nreturn os.environ['CUDA_VISIBLE_DEVICES']", train=[0, 1], gpu=True)
     seen = aeaccel.evaluate(made, cluster=farm.address, workers=2).insights.values()
     assert sorted(seen) == sorted(f"{uuid} {uuid}" for uuid in farm.uuids)
+
+
+def test_a_run_says_that_it_waits_for_a_gpu_and_starts_with_the_first(farm, monkeypatch, caplog):
+    """If it waited for all, two runs could each hold a GPU that the other waits for."""
+    monkeypatch.setattr(pool, "STRAGGLER_SECONDS", 0.1)
+    made = task(lambda *_: {"score": 1, "on": os.environ["CUDA_VISIBLE_DEVICES"]}, train=[0, 1], gpu=True)
+    first, second = (LOCK_FOLDER / f"aeaccel-{uuid}.lock" for uuid in farm.uuids)
+    with ThreadPoolExecutor(1) as thread, first.open() as kept, second.open() as freed:
+        for lock in (kept, freed):
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        running = thread.submit(aeaccel.evaluate, made, cluster=farm.address, workers=2)
+        said = eventually(lambda: "another run" in caplog.text, 10)
+        freed.close()
+        assert running.result(30).insights["on"] == farm.uuids[1] and said
 
 
 def test_files_that_the_workers_have_stay_where_they_are_at_any_size(farm, home, tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from aeaccel.errors import CandidateError, RunError, require_extra
+from aeaccel.errors import CandidateError, InputError, RunError, require_extra
 
 if TYPE_CHECKING:
     from aeaccel.evaluation.pool import Pool
@@ -38,6 +38,8 @@ class Cluster(Executor):
         files: Sequence[Path] = (),
         equipment: Equipment | None = None,
     ) -> None:
+        if workers is not None and workers < 1:
+            raise InputError(f"workers must be at least 1, not {workers}")
         require_extra("cluster", "distributed", "cryptography")
         from aeaccel.evaluation.cluster.pool import connected
         from aeaccel.evaluation.cluster.visit import Work

@@ -55,6 +55,11 @@ def _node(orders: dict[str, Any]) -> Any:
 async def _serve(orders: dict[str, Any]) -> None:
     try:
         node = await _node(orders)
+    except TimeoutError:
+        cause = f"no scheduler answered at {orders.get('scheduler')} in {DEATH_SECONDS} s"
+        advice = "Check the address and its scheme, and that both ends have the same certificate."
+        print(json.dumps({"error": f"{cause}. {advice}"}), flush=True)
+        return
     except (InputError, OSError, RuntimeError) as error:
         print(json.dumps({"error": str(error.__cause__ or error)}), flush=True)
         return

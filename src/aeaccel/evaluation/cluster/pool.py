@@ -28,6 +28,8 @@ POLL_SECONDS = 0.5
 SCHEDULER_SECONDS = 3.0
 EMPTY_SECONDS = 10.0
 """A cluster may be without a worker for so long: enough for a nanny to start one again."""
+STRAGGLER_SECONDS = 10.0
+"""Once one worker is ready, the start waits so long for the rest. Later ones join as they can."""
 MOST_LOSSES = 20
 """A call that has outlived so many workers is probably what kills them."""
 _KEPT = "What was finished is kept: resume it, on a cluster or without."
@@ -82,10 +84,7 @@ class ClusterPool(Pool):
             ) from None
         if not listed:
             raise RunError(f"the cluster at {self._address} has no worker. See `aeaccel cluster workers`.")
-        while not self._settled.keys() >= listed:
-            await self._change()
-            if unfit := [e for e in self._settled.values() if isinstance(e, InputError | RunError)]:
-                raise unfit[0]
+        await self._muster(listed)
         if not self._seats:
             lost = [f"{at} ({_cause(fault)})" for at, fault in self._settled.items() if fault]
             cause = f"this machine cannot reach {lost[0]}" if lost else "it needs an NVIDIA GPU"
@@ -134,6 +133,25 @@ class ClusterPool(Pool):
         await asyncio.gather(*self._tasks, return_exceptions=True)
         if self._scheduler:
             self._scheduler.abort()
+
+    async def _muster(self, listed: set[str]) -> None:
+        """Waiting for them all could be for ever: two runs may each hold a GPU that the other waits for."""
+        loop = asyncio.get_running_loop()
+        if self.luggage.gpu:
+            self._spawn(self._explain_wait())
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None) as limit:
+                while not self._settled.keys() >= listed:
+                    await self._change()
+                    if unfit := [e for e in self._settled.values() if isinstance(e, InputError | RunError)]:
+                        raise unfit[0]
+                    if self._seats and limit.when() is None:
+                        limit.reschedule(loop.time() + STRAGGLER_SECONDS)
+
+    async def _explain_wait(self) -> None:
+        await asyncio.sleep(STRAGGLER_SECONDS)
+        if not self._seats and not self._watching:
+            log.warning("Waiting for a GPU of the cluster, which another run may hold.")
 
     async def _change(self) -> None:
         if not self._failure:
