@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import resource
 
 import pytest
@@ -80,3 +81,22 @@ def test_force_replaces_an_export_but_never_the_store(tmp_path):
     assert aeaccel.export_programs(tmp_path, tmp_path / "old.CSV", force=True).read_text().startswith('"id"')
     with pytest.raises(aeaccel.InputError, match="store"):
         aeaccel.export_programs(tmp_path, tmp_path / "run.db", "csv", force=True)
+
+
+def test_an_export_never_replaces_a_pipe_or_a_link(tmp_path):
+    """As /dev/stdout and /dev/null are."""
+    os.mkfifo(pipe := create(tmp_path) / "pipe")
+    (link := tmp_path / "link").symlink_to("run.db")
+    for path in (pipe, link):
+        with pytest.raises(aeaccel.InputError, match="not a plain file"):
+            aeaccel.export_programs(tmp_path, path, "csv", force=True)
+    assert pipe.is_fifo() and link.is_symlink()
+
+
+@pytest.mark.parametrize("secret", ['pass"word-4711', "pässword-4711", "back\\slash-4711"])
+def test_a_secret_that_json_would_escape_is_masked(tmp_path, monkeypatch, secret):
+    with Store.open(create(tmp_path), write=True) as store:
+        add(store, f"x = 1  # {secret}", failed(secret), description=secret)
+    monkeypatch.setenv("DB_PASSWORD", secret)
+    text = aeaccel.export_programs(tmp_path, tmp_path / "all.jsonl").read_text()
+    assert "-4711" not in text and json.loads(text.splitlines()[1])["description"] == "[redacted]"

@@ -1,14 +1,18 @@
 """The verdict says what the run shows, and no more."""
 
+import hashlib
+import math
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from tests import runs
-from tests.report.stored import Page, add, completed, create, scored
+from tests.report.stored import Page, add, completed, create, failed, program, scored
 
 import aeaccel
+from aeaccel.report.contents import read_contents
 from aeaccel.store.store import Store
 
 ZEROS = (0.0, 0.0, 0.0, 0.0)
@@ -119,3 +123,46 @@ def test_a_seed_with_no_score_is_not_compared(tmp_path):
     with Store.open(create(tmp_path, seed=aeaccel.Evaluation()), write=True) as store:
         add(store, "x = 1", scored(3.0))
     assert "not scored" in Page(tmp_path).text["verdict"]
+
+
+def test_a_baseline_that_failed_is_a_warning(tmp_path):
+    keys = {"baselines": {"expert": program("slow").key.hex()}}
+    with Store.open(completed(tmp_path, (1.0, 1.1), (0.0, 0.0), result=keys), write=True) as store:
+        store.add_held_out("test", program("slow").key, failed("too slow", aeaccel.Outcome.TIMED_OUT))
+    (caveat,) = read_contents(tmp_path).verdict.caveats
+    assert "expert" in caveat and "too slow" in caveat
+
+
+@pytest.mark.parametrize(("interval", "pictures"), [((math.nan,) * 2, []), ((-1, 9), ["no picture"])])
+def test_one_unusable_part_of_a_tasks_evidence_does_not_lift_its_doubts(tmp_path, interval, pictures):
+    exhibit = aeaccel.Exhibit("", pictures, caveats=["Mind"], leads={"seed": aeaccel.Lead(7, interval)})
+    completed(tmp_path, (1.0, 1.1), (0.0, 0.0), result={"findings": exhibit.findings()})
+    verdict = read_contents(tmp_path).verdict
+    assert "not clearly ahead" in verdict.headline and "Mind" in verdict.caveats
+
+
+def test_a_change_to_any_file_in_best_is_a_warning(tmp_path):
+    names = [f"{at}.py" for at in range(40)]
+    published = [dict.fromkeys(names, hashlib.sha256(b"").hexdigest())]
+    (best := completed(tmp_path, (1.0, 1.1), (0.0, 0.0), published=published) / "best").mkdir()
+    for name in names:
+        (best / name).touch()
+    assert not read_contents(tmp_path).verdict.caveats
+    (best / "0.py").unlink()
+    (best / "39.py").write_text("changed")
+    (caveat,) = read_contents(tmp_path).verdict.caveats
+    assert caveat.endswith("best/0.py, best/39.py")
+
+
+def test_close_scores_get_the_digits_that_tell_them_apart(tmp_path):
+    cards = read_contents(completed(tmp_path, (2.635983,), (2.635977,))).verdict.cards
+    assert [card.score for card in cards] == ["2.635977", "2.635983"]
+
+
+def test_train_scores_from_different_stages_are_not_set_against_each_other(tmp_path):
+    completed(tmp_path, (), (), {"rival": (9.0,)}, split="train", result={"winner": 2})
+    with Store.open(tmp_path, write=True) as store:
+        add(store, "x = 2", replace(scored(3.0), stages=(10.0, 3.0)))
+    verdict = read_contents(tmp_path).verdict
+    assert "scores higher" not in verdict.headline
+    assert ["does not compare" in card.remark for card in verdict.cards] == [True, True, False]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from aeaccel.locks import is_held
@@ -95,12 +95,17 @@ def _exhibit(store: Store) -> Exhibit:
         return Exhibit()
     from pydantic import TypeAdapter, ValidationError
 
+    read = TypeAdapter(Exhibit).validate_python
     try:
-        return TypeAdapter(Exhibit).validate_python(stored)
+        return read(stored)
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or EXHIBIT
-        return Exhibit(caveats=[f"The task's own evidence could not be read: {place}: {first['msg']}"])
+        faults = error.errors()
+    # The sound fields stay, or a bad picture would take the task's warnings and intervals with it.
+    bad = {fault["loc"][0] for fault in faults if fault["loc"]}
+    rest = read({name: value for name, value in stored.items() if name not in bad} if bad else {})
+    place = ".".join(map(str, faults[0]["loc"])) or EXHIBIT
+    caveat = f"Some of the task's own evidence could not be read: {place}: {faults[0]['msg']}"
+    return replace(rest, caveats=[caveat, *rest.caveats])
 
 
 def _best(summary: Summary, store: Store) -> Iterator[AnyPicture]:

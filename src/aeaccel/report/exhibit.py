@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
@@ -28,6 +29,10 @@ class Lead:
     interval: tuple[float, float] | None = None
     unit: str = ""
     """Follows the value, as in `% in speed`."""
+
+    def __post_init__(self) -> None:
+        if self.interval is not None and not all(b is not None and math.isfinite(b) for b in self.interval):
+            object.__setattr__(self, "interval", None)  # As scipy gives for one case, or for equal ones.
 
     @classmethod
     def of_ratio(cls, ratio: float, interval: Sequence[float] | None, what: str) -> Lead:

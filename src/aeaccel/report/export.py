@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
@@ -38,6 +38,8 @@ def export_programs(
         raise InputError(f"{path}: programs export as .csv or .jsonl")
     if path.name.startswith(RUN_FILE):
         raise InputError(f"{path}: that name belongs to a run's store. Choose another.")
+    if os.path.lexists(path) and (path.is_symlink() or not path.is_file()):
+        raise InputError(f"{path} is not a plain file, and an export would replace it. Name a file.")
     if os.path.lexists(path) and not force:
         raise InputError(f"{path} exists. Choose another name, or pass --force.")
     with Store.open(folder) as store, replacing(path) as draft:
@@ -64,7 +66,14 @@ def _programs(store: Store) -> Iterator[dict[str, Any]]:
 
 
 def _jsonl(store: Store, file: TextIO) -> None:
-    file.writelines(redact(json.dumps(program)) + "\n" for program in _programs(store))
+    file.writelines(redact(json.dumps(_masked(program))) + "\n" for program in _programs(store))
+
+
+def _masked(value: Any) -> Any:
+    """Texts are masked before they are encoded too, since JSON's escapes would disguise a secret."""
+    if isinstance(value, Mapping):
+        return {name: _masked(item) for name, item in value.items()}
+    return redact(value) if isinstance(value, str) and len(value) >= 8 else value
 
 
 def _csv(store: Store, file: TextIO) -> None:
@@ -86,5 +95,5 @@ def _inert(cell: object) -> object:
     """A spreadsheet runs text that begins as a formula does, unless an apostrophe comes first."""
     if not isinstance(cell, str):
         return cell
-    text = redact(cell) if len(cell) >= 8 else cell
+    text = _masked(cell)
     return f"'{text}" if text.lstrip().startswith(_FORMULA) or text.startswith(("\t", "\r")) else text

@@ -5,18 +5,20 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from aeaccel.errors import Outcome
 from aeaccel.report.exhibit import AnyPicture, Claim, Exhibit, Lead, Listing, Text
 from aeaccel.report.wording import brief, figure, signed
 from aeaccel.store.store import SEED_ID, SERVED, Store
-from aeaccel.summary import Standing, Summary
+from aeaccel.summary import Comparison, Standing, Summary
 
 MAX_FILES = 30
 
 AHEAD, BEHIND, UNCLEAR = "ahead of", "behind", "not clearly ahead of"
 
 _UNCONFIRMED = "The search chose a new program, but no test cases confirm it."
+_OTHER_STAGE = "From another stage of the cascade, so it does not compare."
 _CLIENT = "The scores came from a client, which ran the programs itself. Nothing here checked them."
 _IMPORTS = "The evaluator imports the candidate, so a program could influence its own score. Read the winner."
 _NO_SPLIT = (
@@ -60,14 +62,7 @@ def judge(summary: Summary, exhibit: Exhibit, store: Store) -> Verdict:
     cases = f"{len(tested.cases):,} held-out {exhibit.cases}" if tested else ""
     leads = _leads(summary, exhibit)
     strongest = _strongest(summary)
-    cards = [Card("Seed", _score(summary.seed, split), _remark(leads.get("seed")))]
-    if strongest:
-        score = figure(summary.comparisons[strongest].score)
-        cards.append(Card(f"Strongest baseline: {strongest}", score, _remark(leads.get(strongest))))
-    author = "the seed itself" if best.id == SEED_ID else f"Its last step was by the proposer {best.proposer}"
-    cards.append(
-        Card(f"Best: #{best.id}" if split else f"Best so far: #{best.id}", _score(best, split), author)
-    )
+    cards = _cards(summary, leads, strongest)
     where = cases or ("the validation cases" if split == "validation" else "the train cases")
     basis = f"The metric is {summary.metric}, on {where}; higher is better. {exhibit.meaning}"
     scorer = "A client" if store.fact(SERVED) else "The task's evaluator"
@@ -97,6 +92,33 @@ def standings(summary: Summary, exhibit: Exhibit) -> Iterator[AnyPicture]:
         yield Text("The task's own account", brief(str(text), 20_000), folded=bool(exhibit.claims))
 
 
+def _cards(summary: Summary, leads: Mapping[str, Lead], strongest: str | None) -> list[Card]:
+    best, seed, split = summary.best, summary.seed, summary.compared_on
+    assert best
+
+    def remark(name: str, rival: Standing | Comparison | None) -> str:
+        return _OTHER_STAGE if rival and not _compares(summary, rival) else _remark(leads.get(name))
+
+    rows = [("Seed", _score(seed, split), remark("seed", seed))]
+    if strongest and (rival := summary.comparisons[strongest]).score is not None:
+        rows.append((f"Strongest baseline: {strongest}", rival.score, remark(strongest, rival)))
+    author = "the seed itself" if best.id == SEED_ID else f"Its last step was by the proposer {best.proposer}"
+    rows.append((f"Best: #{best.id}" if split else f"Best so far: #{best.id}", _score(best, split), author))
+    scores = {score for _, score, _ in rows}
+    close = len(set(map(figure, scores))) < len(scores)
+    return [
+        Card(label, f"{score:,.12g}" if close and isinstance(score, float) else figure(score), said)
+        for label, score, said in rows
+    ]
+
+
+def _compares(summary: Summary, rival: Standing | Comparison) -> bool:
+    """On train, a gate may have stopped one of the two at an earlier stage."""
+    assert summary.best
+    held_out = summary.compared_on in ("test", "validation")
+    return held_out or rival.score is None or rival.stages == summary.best.stages
+
+
 def _headline(
     summary: Summary, leads: Mapping[str, Lead], strongest: str | None, cases: str
 ) -> tuple[str, str]:
@@ -123,7 +145,8 @@ def _headline(
 def _outscored(summary: Summary, strongest: str | None) -> str:
     assert summary.best
     ours = _value(summary.best, summary.compared_on)
-    theirs = summary.comparisons[strongest].score if strongest else None
+    rival = summary.comparisons[strongest] if strongest else None
+    theirs = rival.score if rival and _compares(summary, rival) else None
     higher = ours is not None and theirs is not None and theirs > ours
     return f" The baseline {strongest} scores higher." if higher else ""
 
@@ -158,9 +181,9 @@ def _value(program: Standing, split: str | None) -> float | None:
     return program.again["score"] if program.again else program.score
 
 
-def _score(program: Standing | None, split: str | None) -> str:
+def _score(program: Standing | None, split: str | None) -> float | str:
     if program and (value := _value(program, split)) is not None:
-        return figure(value)
+        return value
     held_out = split in ("test", "validation")
     return "failed" if program and (held_out or program.outcome != Outcome.OK) else "not scored"
 
@@ -187,6 +210,12 @@ def _caveats(summary: Summary, store: Store) -> Iterator[str]:
         yield brief(summary.warning, 2000)
     if summary.compared_on in ("train", "validation"):
         yield _NO_SPLIT if summary.compared_on == "train" else _NO_TEST
+    for name, other in summary.comparisons.items():
+        if name != "seed" and other.error:
+            yield f"The baseline {name} failed, so nothing was compared with it: {brief(other.error, 200)}"
+    if summary.state == "completed" and (changed := _changed(store)):
+        names = brief(", ".join(f"best/{name}" for name in changed), 500)
+        yield f"These were edited or removed since the run, so this report is not about them: {names}"
     if store.fact(SERVED):
         yield _CLIENT
     # Only other tools' formats name an evaluator there, and all of them import the candidate.
@@ -194,17 +223,30 @@ def _caveats(summary: Summary, store: Store) -> Iterator[str]:
         yield _IMPORTS
 
 
+def _published(store: Store) -> Mapping[str, str]:
+    """The digest of each file in best/, as the run wrote it."""
+    return dict((store.fact("published") or [{}])[-1])
+
+
+def _changed(store: Store) -> list[str]:
+    def digest(path: Path) -> str | None:
+        return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
+
+    best = store.folder / "best"
+    return [name for name, was in _published(store).items() if best.is_dir() and digest(best / name) != was]
+
+
 def _shipment(summary: Summary, exhibit: Exhibit, store: Store) -> tuple[dict[str, str], str]:
     assert summary.best
     if summary.state != "completed":
         return {}, "Nothing is confirmed yet. Until the run completes, best/ holds the best on train."
     what = "the original, unchanged" if summary.best.id == SEED_ID else "the best program"
-    digests: dict[str, str] = (store.fact("published") or [{}])[-1]
-    files = {}
-    for name, digest in list(digests.items())[:MAX_FILES]:
-        if (path := store.folder / "best" / name).is_file():
-            same = hashlib.sha256(path.read_bytes()).hexdigest() == digest
-            files[f"best/{name}"] = what if same else "edited since the run, so this report is not about it"
+    digests, changed = _published(store), _changed(store)
+    files = {
+        f"best/{name}": "edited since the run" if name in changed else what
+        for name in list(digests)[:MAX_FILES]
+        if (store.folder / "best" / name).is_file()
+    }
     more = f"best/ has {len(digests) - MAX_FILES:,} more files." if len(digests) > MAX_FILES else ""
     advice = more if files else f"best/ is not in the folder. `aeaccel show DIR` prints #{summary.best.id}."
     return files | {
