@@ -41,7 +41,7 @@ def test_every_recorded_construction_is_listed():
 def test_it_gets_its_recorded_value(name):
     problem, options = PUBLISHED[name]
     recorded, construction = published(name)
-    assert check(problem, construction, **options)[0] == pytest.approx(recorded, rel=1e-13)
+    assert check(problem, construction, **options)[0] == pytest.approx(recorded, rel=1e-13, abs=0)
 
 
 @pytest.mark.parametrize("name", PUBLISHED)
