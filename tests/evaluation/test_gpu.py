@@ -3,11 +3,14 @@
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from tests.runs import eventually, task
 
+import aeaccel
 from aeaccel.errors import InputError, RunError
-from aeaccel.evaluation import gpu
+from aeaccel.evaluation import gpu, pool
 from aeaccel.evaluation.gpu import Gpu, gpu_lease, gpus
 from aeaccel.evaluation.sandbox import Profile, Sandbox
 
@@ -15,6 +18,7 @@ LISTING = """GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-aaaa-1)
 GPU 1: NVIDIA A100-SXM4-40GB (UUID: GPU-bbbb-2)
   MIG 3g.20gb     Device  0: (UUID: MIG-cccc-3)
 """
+LOCKS_IN = "import aeaccel.evaluation.gpu as gpu; gpu.LOCK_FOLDER = gpu.Path(%r)"
 HOLDER = """
 import pathlib, sys
 from aeaccel.evaluation import gpu
@@ -84,6 +88,20 @@ def test_a_waiting_lease_starts_when_the_holder_is_killed(tmp_path):
         threading.Timer(0.1, holder.kill).start()
         with gpu_lease(0):
             assert holder.wait(5) == -9
+
+
+def test_a_run_says_that_it_waits_for_a_gpu_and_starts_with_the_first(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(pool, "STRAGGLER_SECONDS", 0.1)
+    monkeypatch.setattr(
+        pool, "_BOOT", pool._BOOT.replace("w.main()", f"{LOCKS_IN % str(tmp_path)}; w.main()")
+    )
+    made = task(lambda *_: 7, train=[0, 1], gpu=True)
+    with ThreadPoolExecutor(1) as thread, gpu_lease(0):
+        with gpu_lease(1):
+            running = thread.submit(aeaccel.evaluate, made, workers=2)
+            said = eventually(lambda: "Waiting for a GPU" in caplog.text, 10)
+        assert running.result(30).score == 7 and said
+    assert "1 of 2 GPUs" in caplog.text
 
 
 def test_the_gpu_profile_shows_one_device_and_allows_only_an_unconnected_socket():

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import json
+import logging
 import os
 import pickle
 import signal
 import socket
 import subprocess
 import sys
+from asyncio import FIRST_COMPLETED
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -29,6 +31,10 @@ _BOOT = (
 )
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _RELEASE = frame(pickle.dumps(("release", ())))
+STRAGGLER_SECONDS = 10.0
+"""Once one worker is ready, the start waits so long for those that may be waiting for a GPU."""
+
+log = logging.getLogger("aeaccel")
 
 
 class Slot(Protocol):
@@ -154,12 +160,7 @@ class Pool:
             raise InputError(f"task {task.name} cannot be sent to the workers: {error}") from None
         workers = [LocalWorker(request) for _ in range(count)]
         try:
-            for result in await asyncio.gather(
-                *(worker.start() for worker in workers), return_exceptions=True
-            ):
-                if result:
-                    raise result
-            yield cls(workers)
+            yield cls(await _started(workers, task.gpu))
             await asyncio.gather(*(worker.finish() for worker in workers))
         finally:
             for worker in workers:
@@ -179,6 +180,27 @@ class Pool:
     @property
     def has_idle(self) -> bool:
         return not self._free.locked()
+
+
+async def _started(workers: list[LocalWorker], on_gpus: bool) -> list[LocalWorker]:
+    """Those that started. Were it to wait for every GPU, two runs could each hold what the other needs."""
+    starts = [asyncio.create_task(worker.start()) for worker in workers]
+    try:
+        patience = STRAGGLER_SECONDS if on_gpus else None
+        first, _ = await asyncio.wait(starts, timeout=patience, return_when=FIRST_COMPLETED)
+        if not first:
+            log.warning("Waiting for a GPU, which another run may hold.")
+            await asyncio.wait(starts, return_when=FIRST_COMPLETED)
+        done, late = await asyncio.wait(starts, timeout=patience)
+    finally:
+        for start in starts:
+            start.cancel()
+        await asyncio.gather(*starts, return_exceptions=True)
+    for start in done:
+        start.result()
+    if late:
+        log.warning("Going on with %d of %d GPUs. Another run may hold the rest.", len(done), len(starts))
+    return [worker for worker, start in zip(workers, starts, strict=True) if start in done]
 
 
 def _setup(task: Task, settings: Settings, run: Path | None, unsafe: bool) -> Setup:

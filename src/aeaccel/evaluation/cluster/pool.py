@@ -21,15 +21,13 @@ from aeaccel.evaluation.cluster.local import local_cluster
 from aeaccel.evaluation.cluster.seat import Lost, Seat
 from aeaccel.evaluation.cluster.security import checked_address, security_for
 from aeaccel.evaluation.cluster.visit import ANSWER_SECONDS, Luggage, Visit, Work, dial
-from aeaccel.evaluation.pool import Pool, Slot
+from aeaccel.evaluation.pool import STRAGGLER_SECONDS, Pool, Slot
 
 LOCAL = "local"
 POLL_SECONDS = 0.5
 SCHEDULER_SECONDS = 3.0
 EMPTY_SECONDS = 10.0
 """A cluster may be without a worker for so long: enough for a nanny to start one again."""
-STRAGGLER_SECONDS = 10.0
-"""Once one worker is ready, the start waits so long for the rest. Later ones join as they can."""
 MOST_LOSSES = 20
 """A call that has outlived so many workers is probably what kills them."""
 _KEPT = "What was finished is kept: resume it, on a cluster or without."
