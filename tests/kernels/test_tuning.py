@@ -11,6 +11,7 @@ from tests.runs import records
 import aeaccel
 from aeaccel_kernels.menus import Menu, Menus, load_menus
 from aeaccel_kernels.tuning.description import description
+from aeaccel_kernels.tuning.evaluator import _miss
 from aeaccel_kernels.tuning.task import make_task
 
 TILES = [(16, 64), (32, 32), (64, 64), (64, 128), (128, 64), (128, 128)]
@@ -245,11 +246,21 @@ def test_a_model_is_told_the_train_values_and_a_miss_in_each_band(tuned, tmp_pat
     task = make_task(replace(menus, device={"name": "Z9", "sm_count": 132}, guessed={"sm_count"}))
     sizes = [menu.problem["M"] for menu in task.train]
     assert f"- 'M': {min(sizes)} to {max(sizes)}," in task.description
-    assert "- 'BLOCK_SIZE_N': 32, 64, 128\n" in task.description
+    assert "BLOCK_SIZE_M,BLOCK_SIZE_N,BLOCK_SIZE_K,num_stages\n16,64,64,2\n" in task.description
     assert "The device: name Z9." in task.description
     assert "123456" not in task.description
     misses = records(tuned.folder)[0].evaluation.insights
     assert sorted(misses) == [f"worst shape in band {n}" for n in range(1, 6)]
+
+
+def test_a_miss_names_the_fastest_config_and_the_fastest_that_differs_in_one_knob():
+    configs = [{"a": a, "b": b} for a in (1, 2) for b in (1, 2)]
+    menu = Menu({"n": 5}, configs, [8, 4, 5, 2], "train", "")
+    assert _miss(menu, 0).endswith(
+        "a=1 b=1 (8 ms); 4.00 times as fast with a=2 b=2; 2.00 times as fast with b=2"
+    )
+    assert _miss(menu, 1).endswith("(4 ms); 2.00 times as fast with a=2")
+    assert _miss(menu, 3).endswith("(2 ms), the fastest")
 
 
 @pytest.mark.parametrize("name", ["gemm", "attention", "pallas-gemm"])

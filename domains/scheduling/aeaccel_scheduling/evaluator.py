@@ -89,21 +89,20 @@ def simulate(program: Program, case: Case, call: Call = in_process) -> Evaluatio
         experiment = replace(experiment, supply=2 * experiment.supply)
         placements = run(program, experiment, call, online)
     result = experiment.measure(placements)
-    return (
-        replace(result, scores={**result.scores, "score": _steered(result, case)})
-        if case.steering
-        else result
-    )
+    return _steered(result, case) if case.steering else result
 
 
-def _steered(result: Evaluation, case: Case) -> float:
+def _steered(result: Evaluation, case: Case) -> Evaluation:
     """One count of machines is coarse and lucky, and overload rewards a policy that turns pods away early."""
+    scores, insights = dict(result.scores), dict(result.insights)
     if isinstance(case.experiment, Machines):
-        return -result.scores["running_excess_percent"]
-    full = result.scores.get(f"{case.experiment.metric}_at_full_load")
-    return result.scores["score"] - (
-        max(0.0, case.floor - full) if case.experiment.load > 1 and full else 0.0
-    )
+        scores["score"] = -scores["running_excess_percent"]
+    elif case.experiment.load > 1 and (full := scores.get(f"{case.experiment.metric}_at_full_load")):
+        scores["score"] -= max(0.0, case.floor - full)
+        insights["at 100% load"] = (
+            f"{full:.2f}% is allocated; any shortfall from {case.floor:.2f}% is deducted"
+        )
+    return replace(result, scores=scores, insights=insights)
 
 
 def run(program: Program, experiment: Experiment, call: Call = in_process, online: bool = False) -> Integers:

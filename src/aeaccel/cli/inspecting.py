@@ -58,7 +58,7 @@ def show(
         return
     parents = f", from {' and '.join(map(str, record.parents))}" if record.parents else ""
     author = exchange.model if exchange else record.proposer
-    say(f"Program {record.id}, by {author}{parents}: {record.description}")
+    say(f"Program {record.id}, by {author}{parents}: {record.description}".removesuffix(": "))
     if evaluation:
         say_evaluation(evaluation)
     for title, text in [*files.items(), *texts.items()]:

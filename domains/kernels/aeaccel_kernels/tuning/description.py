@@ -13,6 +13,7 @@ from aeaccel_kernels.tuning.features import PROGRAMS
 
 BANDS = 5
 MAX_LISTED = 12
+MAX_CONFIGS = 128
 
 
 def description(menus: Menus, train: Sequence[Menu], max_lines: int) -> str:
@@ -25,10 +26,19 @@ def description(menus: Menus, train: Sequence[Menu], max_lines: int) -> str:
         f"The device: {', '.join(facts)}." if facts else "",
         menus.method,
         "\n".join([f"The {len(train)} train problems:", *_values([menu.problem for menu in train])]),
-        "\n".join([f"The {len(configs)} configs:", *_values(list(configs.values()))]),
+        "\n".join([f"The {len(configs)} configs:", *_configs(list(configs.values()))]),
         f"A problem: {train[0].problem}\nA config: {train[0].configs[0]}",
     ]
     return "\n\n".join(part.strip() for part in parts if part) + "\n"
+
+
+def _configs(configs: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """Which of them compete matters, so a short menu is given whole."""
+    if len(configs) > MAX_CONFIGS:
+        yield from _values(configs)
+    else:
+        yield ",".join(configs[0])
+        yield from (",".join(repr(config[knob]) for knob in configs[0]) for config in configs)
 
 
 def _values(rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from aeaccel import Candidate, Evaluation, Outcome
@@ -39,14 +40,24 @@ class Judge:
             )
             return Evaluation.failure(Outcome.INCORRECT, f"{cause}, for {menu.problem}")
         best, times = min(menu.times), [menu.times[at] for at in order[:3]]
-        fastest = menu.configs[menu.times.index(best)]
-        miss = (
-            f"for {named(menu.problem)} it chose {named(ranked[0])} ({times[0]:.4g} ms), "
-            f"with {best / times[0]:.0%} the speed of {named(fastest)} ({best:.4g} ms)"
-        )
+        miss = _miss(menu, order[0])
         # Of the cases that share a label, the worst one's text is kept.
         label = f"worst shape in band {1 + bisect.bisect(self.bands, best)}"
         return Evaluation({METRIC: best / times[0], "top3": best / min(times)}, insights={label: miss})
+
+
+def _miss(menu: Menu, chosen: int) -> str:
+    """The fastest config, and the fastest that differs in one knob alone, which shows that knob's effect."""
+    config, time = menu.configs[chosen], menu.times[chosen]
+    faster = [
+        (other_time, {knob: value for knob, value in other.items() if config.get(knob) != value})
+        for other, other_time in zip(menu.configs, menu.times, strict=True)
+        if other_time < time
+    ]
+    faster.sort(key=itemgetter(0))
+    shown = faster[:1] + [pair for pair in faster if len(pair[1]) == 1 < len(faster[0][1])][:1]
+    rivals = "".join(f"; {time / less:.2f} times as fast with {named(change)}" for less, change in shown)
+    return f"for {named(menu.problem)} it chose {named(config)} ({time:.4g} ms){rivals or ', the fastest'}"
 
 
 def _positions(ranked: Any, configs: list[dict[str, Any]]) -> list[int] | None:
