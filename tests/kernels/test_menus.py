@@ -102,10 +102,11 @@ def test_the_library_is_beside_the_menu_not_in_it(load):
         (CLEAN + "1,2,3,float16,16,32,4,fast\n", "line 98: time_ms is 'fast'"),
         (CLEAN + "1,,3,float16,16,32,4,1\n", "line 98: N is empty"),
         ("n,block,ms\n4k,16,1\n4k,32,2\n", "line 2: n is '4k'"),
-        (CLEAN + "1,big,3,float16,16,32,4,1\n", "line 98: n is 'big'"),
+        (CLEAN + "1,big,3,float16,16,32,4,1\n", "line 98: N is 'big'"),
         (CLEAN + "1,1.024,3,float16,16,32,4,1\n", "line 98: .* thousands or decimals"),
         ("n,block,time\n1,16,2 us\n1,32,3\n", "line 3: .* needs a unit"),
-        (CLEAN.replace("time_ms", "cost"), "--time-column"),
+        (CLEAN.replace("time_ms", "cost"), "--time-column. It has: M, N, .*, num_warps, cost"),
+        ("Messung\n\nn;block;Laufzeit [µs]\n1;16;2,5\n", "--time-column. It has: n, block, Laufzeit"),
         (with_column("mean_us", lambda at, row: 1), "time_ms and mean_us could each be the time"),
         (with_column("split", lambda at, row: ["train", "test"][at % 2]), "line 3: .* another split"),
         (with_column("split", lambda at, row: "later"), "line 2: split is 'later'"),
@@ -300,3 +301,18 @@ def test_suggested_options_can_be_pasted_though_names_have_spaces(load):
         load("Tokens;Model Width;num_warps;Avg. runtime (µs)\n8;64;4;1\n8;64;8;2\n9;32;4;1\n")
     options = shlex.split(str(caught.value).partition("For example: ")[2])
     assert options == ["--problem-columns", "Tokens,Model Width", "--config-columns", "num_warps"]
+
+
+def test_a_slip_in_the_time_columns_name_lists_the_header(load):
+    with pytest.raises(InputError, match=r"no column named tme\. It has: M, N, .*, time_ms"):
+        load(CLEAN, columns=Columns(time="tme"))
+
+
+@pytest.mark.parametrize("first", ["Tokens", "Length"])
+def test_the_suggestion_sorts_sizes_from_knobs_and_drops_labels(load, first):
+    text = made_up.text().replace(made_up.HEADER, f"{first},Out,In,Precision,Tall,Wide,warps,time_ms")
+    with pytest.raises(InputError) as caught:
+        load(with_column("Layer", lambda at, row: "proj_" + "_".join(row.split(",")[1:3]), text))
+    assert str(caught.value).endswith(
+        f"--problem-columns {first},Out,In,Precision --config-columns warps,Tall,Wide"
+    )

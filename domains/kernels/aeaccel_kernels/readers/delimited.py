@@ -29,8 +29,14 @@ _NO_ERROR = re.compile(r"|none|null|ok|false|no|-+|n/a|nan|[+-]?[\d.,]+(e[+-]?\d
 
 
 def read(path: Path, columns: Columns) -> Rows:
-    wanted = {"times under a name such as time_ms (--time-column names another)": TIME}
-    return rows_of(read_table(path, [columns.time] if columns.time else wanted), columns)
+    try:
+        table = read_table(path, [columns.time] if columns.time else {"times": TIME})
+    except InputError as error:
+        if not str(error).startswith(f"{path}: no column"):
+            raise
+        # No row names the time. Take the first for the header, so that the refusal can list its columns.
+        table = read_table(path, {"a name": re.compile(".+")})
+    return rows_of(table, columns)
 
 
 def rows_of(table: Table, columns: Columns) -> Rows:

@@ -34,6 +34,8 @@ _PROBLEM = re.compile(
     r"|(n_|num_)?(elements|tokens|experts)|hidden(_size|_dim)?|.*dtype|.*stride_?\w{0,2}|(is_)?causal|layout"
     r"|trans(pose)?_?[ab]|subgraph_\w+"
 )
+_DTYPE = re.compile(r"(torch\.)?(b?float|u?int|[bt]f|fp?)\d+\w*", re.IGNORECASE)
+_LARGEST_KNOB = 512
 # A paged cache's block and a quantised weight's group are part of the problem. Triton's tiles are capitals.
 _EITHER = ("block_size", "group_size")
 _RESULTS = re.compile(
@@ -91,14 +93,21 @@ def roles(table: Table, given: Columns) -> Roles:
 
 def _find(table: Table, names: Sequence[str]) -> list[str]:
     if absent := [name for name in names if not table.find(name)]:
-        raise InputError(
-            f"{table.path}: no column named {absent[0]}. It has: {', '.join(table.spelling.values())}."
-        )
+        raise InputError(f"{table.path}: no column named {absent[0]}. It has: {_header(table)}.")
     return [key for name in names if (key := table.find(name))]
+
+
+def _header(table: Table) -> str:
+    return ", ".join(table.spelling.values())[:1000]
 
 
 def _time(table: Table) -> str:
     times = [name for name in table.columns if TIME.fullmatch(name)]
+    if not times:
+        raise InputError(
+            f"{table.path}: no column has a time's name, such as time_ms. Name one with --time-column. "
+            f"It has: {_header(table)}."
+        )
     chosen = [name for name in times if "median" in name] or times
     if len(chosen) > 1:
         names = " and ".join(table.spelling[name] for name in chosen)
@@ -107,20 +116,10 @@ def _time(table: Table) -> str:
 
 
 def _ask(table: Table, problem: list[str], config: list[str], unclear: list[str]) -> str:
-    """Suggest options. A column that never changes within a problem probably describes it."""
-
     def spelt(names: list[str]) -> str:
         return ",".join(table.spelling[name] for name in names)
 
-    def distinct(names: list[str]) -> int:
-        return len(set(zip(*(table.columns[name] for name in names), strict=True)))
-
-    steady = [
-        name
-        for name in unclear
-        if _PROBLEM.fullmatch(name) or (problem and distinct([*problem, name]) == distinct(problem))
-    ]
-    varying = [name for name in unclear if problem and name not in steady]
+    shapes, knobs = _guess(table, problem, config, unclear)
     cause = (
         f"it is not clear whether these columns describe the problem or the config: {spelt(unclear)}"
         if unclear
@@ -128,6 +127,41 @@ def _ask(table: Table, problem: list[str], config: list[str], unclear: list[str]
     )
     return (
         f"{table.path}: {cause}. Give both lists, and other columns are ignored. For example: "
-        f"--problem-columns {shlex.quote(spelt(problem + steady) or 'A,B')} "
-        f"--config-columns {shlex.quote(spelt(config + varying) or 'C,D')}"
+        f"--problem-columns {shlex.quote(spelt(shapes) or 'A,B')} "
+        f"--config-columns {shlex.quote(spelt(knobs) or 'C,D')}"
     )
+
+
+def _guess(
+    table: Table, problem: list[str], config: list[str], unclear: list[str]
+) -> tuple[list[str], list[str]]:
+    """Both lists in full. A sweep crosses problems with configs, so a column moves with its own side."""
+
+    def distinct(names: list[str]) -> int:
+        return len(set(zip(*(table.columns[name] for name in names), strict=True))) or 1
+
+    def of_problem(name: str) -> bool:
+        per_problem, per_config = (distinct([*known, name]) / distinct(known) for known in (problem, config))
+        if max(per_problem, per_config) > 1.25 * min(per_problem, per_config):
+            return per_problem < per_config
+        cells = set(table.columns[name])
+        large = any(cell.isdecimal() and float(cell) > _LARGEST_KNOB for cell in cells)
+        return large or any(map(_DTYPE.fullmatch, cells))
+
+    def is_label(name: str) -> bool:
+        """A layer's name, say: text that the sizes determine, and that a caller would not have."""
+        if any(_DTYPE.fullmatch(cell) or cell.isdecimal() for cell in set(table.columns[name])):
+            return False
+        others = [other for other in shapes if other != name]
+        return distinct(others) == distinct(shapes)
+
+    shapes = problem + [name for name in unclear if _PROBLEM.fullmatch(name) or of_problem(name)]
+    shapes += [n for n in unclear if n not in shapes and distinct([*shapes, n]) == distinct(shapes)]
+    knobs = config + [name for name in unclear if name not in shapes]
+    for name in unclear:
+        if name in shapes and is_label(name):
+            shapes.remove(name)
+    # One dtype throughout still tells the size of an element.
+    steady = [name for name in table.columns if len(set(table.columns[name])) == 1]
+    shapes += [n for n in steady if n not in shapes + knobs and _DTYPE.fullmatch(table.columns[n][0])]
+    return shapes, knobs
