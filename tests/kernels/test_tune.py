@@ -166,3 +166,19 @@ def test_a_model_joins_the_search_only_if_one_is_named(tmp_path):
     task, options = builtin_task("tiling", table=tmp_path / "t.csv"), {"max_programs": 2, "workers": 1}
     assert set(run(task, tmp_path / "a", **options).proposers) == {"terms"}
     assert set(run(task, tmp_path / "b", models=[Script(tmp_path).spec], **options).proposers) == {"model"}
+
+
+@pytest.mark.parametrize("split", ["", "train"])
+def test_a_note_is_printed_once_with_or_without_a_test_half(tmp_path, split):
+    head, *rows = made_up.text().splitlines()
+    lines = [f"{head},split", *(f"{row},{split}" for row in rows)] if split else [head, *rows]
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    result = kernels("tune", "--table", tmp_path / "t.csv", "--max-programs", "1", "--out", tmp_path / "run")
+    assert (result.stdout + result.stderr).count("Note: Device facts") == 1
+
+
+@pytest.mark.parametrize(("tile", "noted"), [("TILE_N", False), ("tile_cols", True)])
+def test_a_note_tells_of_names_that_hide_a_gemm(tmp_path, tile, noted):
+    (tmp_path / "t.csv").write_text(made_up.text().replace("BLOCK_N", tile))
+    notes = builtin_task("tiling", table=tmp_path / "t.csv").findings.notes
+    assert any("For a GEMM, name the columns" in note for note in notes) == noted

@@ -152,8 +152,9 @@ def tune(
         shared_bytes=shared_bytes,
     )
     assert isinstance(task.findings, Findings)
-    for note in task.findings.notes:
-        aeaccel.complain(f"Note: {note}")
+    if not task.test:  # Otherwise the notes follow the held-out scores.
+        for note in task.findings.notes:
+            aeaccel.complain(f"Note: {note}")
     return task
 
 

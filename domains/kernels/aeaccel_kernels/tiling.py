@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from aeaccel import InputError, Task, split_names
+
+if TYPE_CHECKING:
+    from aeaccel_kernels.menus import Menus
 
 
 def tiling(
@@ -46,4 +50,21 @@ def tiling(
         shared_bytes=shared_bytes,
     )
     task = make_task(menus, heuristic)
-    return replace(task, findings=Findings(task.test, menus.notes))
+    return replace(task, findings=Findings(task.test, [*menus.notes, *_on_names(menus)]))
+
+
+def _on_names(menus: Menus) -> list[str]:
+    """A note for a table that has the sizes to be a GEMM or attention, but not the names."""
+    from aeaccel_kernels.tuning.columns import CONFIG_ROLES, NEEDED, PROBLEM_ROLES, find_roles
+
+    for kind, needed in NEEDED.items():
+        found = find_roles(PROBLEM_ROLES[kind], menus.problem_columns)
+        if needed <= {*found, *find_roles(CONFIG_ROLES[kind], menus.config_columns)}:
+            return []
+    if sum(type(value) is int for value in menus.menus[0].problem.values()) < 3:
+        return []
+    return [
+        "Waves and occupancy are modelled only under names that the tuner knows, and usually raise the "
+        "score. For a GEMM, name the columns M, N, K, BLOCK_M, BLOCK_N, BLOCK_K, num_stages and num_warps; "
+        "for attention, heads, seq_len, head_dim, BLOCK_M and BLOCK_N."
+    ]
