@@ -27,7 +27,7 @@ INSPIRATIONS = 2_000
 """Characters for all of them together, unless the programs are large."""
 GROWTH = 20_000
 FAILURES = 3
-SETBACK = 400
+SETBACK = 800
 """Characters of the insights on each."""
 
 _TEMPLATES = Path(__file__).with_name("templates")
