@@ -40,6 +40,14 @@ def test_the_headline_follows_the_interval_against_the_strongest_baseline(tmp_pa
     assert ("headline good" in page.html) == ("and ahead" in words)
 
 
+@pytest.mark.parametrize(
+    ("rival", "words"), [(0.5, "over rival: +1.5 (95%"), (-1.0, "over the seed: +2 (95%")]
+)
+def test_the_gain_is_over_the_higher_of_the_seed_and_the_baseline(tmp_path, rival, words):
+    page = Page(completed(tmp_path, (1.9, 1.9, 2.1, 2.1), ZEROS, {"rival": (rival,) * 4}))
+    assert f"Its lead {words}" in page.text["verdict"]
+
+
 def test_a_baseline_that_beats_an_unchanged_seed_is_named(tmp_path):
     page = Page(completed(tmp_path, ZEROS, ZEROS, {"rival": (1.0,) * 4}, result={"winner": 0}))
     assert "The baseline rival scores higher" in page.text["verdict"]

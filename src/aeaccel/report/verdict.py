@@ -47,6 +47,8 @@ class Verdict:
     caveats: Sequence[str] = ()
     files: Mapping[str, str] = field(default_factory=dict)
     advice: str = ""
+    gain: str = ""
+    """The figure to decide on: the lead over the seed or the strongest baseline, whichever scores higher."""
 
 
 def judge(summary: Summary, exhibit: Exhibit, store: Store) -> Verdict:
@@ -71,7 +73,9 @@ def judge(summary: Summary, exhibit: Exhibit, store: Store) -> Verdict:
     headline, tone = _headline(summary, leads, strongest, cases)
     if _place(leads.get(strongest or "")) == BEHIND:
         advice += f" The baseline {strongest} does better: prefer it, or resume with a larger budget."
-    return Verdict(headline, tone, basis, cards, claims, caveats, files, advice)
+    return Verdict(
+        headline, tone, basis, cards, claims, caveats, files, advice, _gain(summary, leads, strongest)
+    )
 
 
 def standings(summary: Summary, exhibit: Exhibit) -> Iterator[AnyPicture]:
@@ -140,6 +144,15 @@ def _headline(
     tone = "good" if set(places.values()) == {AHEAD} else "bad" if BEHIND in places.values() else "doubt"
     phrases = " and ".join(f"{place} {label}" for label, place in places.items())
     return f"The best program is {phrases} on {cases}.", tone
+
+
+def _gain(summary: Summary, leads: Mapping[str, Lead], strongest: str | None) -> str:
+    assert summary.best
+    if summary.compared_on != "test" or summary.best.id == SEED_ID:
+        return ""
+    rivals = {name: summary.comparisons[name].score for name in ("seed", strongest) if name in leads}
+    name = max(rivals, key=lambda name: rivals[name] or 0, default=None)
+    return f"Its lead over {'the seed' if name == 'seed' else name}: {_text(leads[name])}" if name else ""
 
 
 def _outscored(summary: Summary, strongest: str | None) -> str:

@@ -128,7 +128,8 @@ def _account(verdicts: Sequence[Verdict]) -> str:
     text = (
         f"of {len(errors)} seeds, {sum(bool(verdict.scheme) for verdict in verdicts)} rounded exactly, "
         f"{len(fits)} had a squared error under {CONVERGED} and {errors.count(math.inf)} diverged. "
-        f"The lowest error was {errors[0]:.2g} and the median {errors[len(errors) // 2]:.2g}."
+        f"The lowest error was {errors[0]:.2g}, the median {errors[len(errors) // 2]:.2g} "
+        f"and the highest {errors[-1]:.2g}."
     )
     return text + (
         f" Those that fit had {np.mean(fits):.0%} of their coefficients on the grid." if fits else ""

@@ -83,5 +83,5 @@ def _caveats(findings: Findings) -> Iterator[str]:
     if not findings["best"]["in_time"]:
         yield f"The limit of {findings['max_delay']:g} ns is not met. This is the fastest design found."
     if findings["generic_library"]:
-        yield "The library is generic. Run with --liberty before you trust these figures for your process."
+        yield "The library is generic. Give your own with --liberty before you trust these figures."
     yield from (f"Not simulated with {name}: {why}" for name, why in findings["simulators_left_out"].items())
