@@ -115,9 +115,8 @@ def report(summary: "Summary", as_json: bool) -> None:
         say(f"\nWarning: {summary.warning}")
     if summary.best and summary.state == "completed":
         unchanged = summary.seed is not None and summary.best.id == summary.seed.id
-        say(
-            f"\n{'Nothing beat the seed program. ' * unchanged}The best program is in {summary.folder / 'best'}"
-        )
+        opening = "Nothing beat the seed program. " if unchanged else ""
+        say(f"\n{opening}The best program is in {summary.folder / 'best'}")
         if unchanged and summary.reason in ("max_programs reached", "max_time reached"):
             say("To search on, give `aeaccel resume` this folder and a larger budget.")
     if summary.state == "completed" and is_report(page := summary.folder / REPORT):

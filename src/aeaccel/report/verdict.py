@@ -150,7 +150,7 @@ def _gain(summary: Summary, leads: Mapping[str, Lead], strongest: str | None) ->
     assert summary.best
     if summary.compared_on != "test" or summary.best.id == SEED_ID:
         return ""
-    rivals = {name: summary.comparisons[name].score for name in ("seed", strongest) if name in leads}
+    rivals = {name: summary.comparisons[name].score for name in leads if name in ("seed", strongest)}
     name = max(rivals, key=lambda name: rivals[name] or 0, default=None)
     return f"Its lead over {'the seed' if name == 'seed' else name}: {_text(leads[name])}" if name else ""
 
