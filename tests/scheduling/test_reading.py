@@ -87,7 +87,7 @@ def test_times_may_be_durations_or_dates(tmp_path, times):
         (MACHINES.replace("price", "cpu"), JOBS, "cpu and cores mean the same"),
         (MACHINES.replace(",2\n", ",200000\n"), JOBS, "200,001 nodes"),
         (MACHINES, JOBS.replace("disk tb", "disk_gb"), "has disk_tb, but .* has disk_gb"),
-        (MACHINES.replace("1.5", "N/A"), JOBS, "line 2: disk_tb is 'N/A'"),
+        (MACHINES.replace("1.5", "N/A"), JOBS, "line 2: Disk TB is 'N/A'"),
         (MACHINES, JOBS.replace(",end", ",until"), "no column named end or duration. Rename until"),
         (MACHINES, JOBS.replace("-5,20", "-5,2026-01-01"), "both be numbers, or both dates"),
         (MACHINES, JOBS.replace("-5,20", "01/03/2026,20"), "line 2: start is .* ISO dates such as"),
