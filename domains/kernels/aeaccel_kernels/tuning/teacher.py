@@ -15,6 +15,8 @@ RATE = 0.01
 DECAY = 0.2
 NOISE = 0.1
 """Added to a problem's standardised features, so that no shape can be memorised."""
+MARGIN = 0.5
+"""A network is trusted so many standard deviations beyond the problems that it learnt from."""
 TEMPERATURES = (0.15, 0.8)
 """In log2 time. The first separates the best configs, and the second keeps slow ones in their place."""
 
@@ -31,7 +33,7 @@ class Network:
     scale: Array
     layers: list[Array]
     reach: tuple[Array, Array]
-    """The least and greatest of each feature's mean over a menu, among the problems that it learnt from."""
+    """The range of each feature's mean over a menu in which it is trusted."""
 
     def predict(self, values: Array) -> Array:
         """Log2 time [P, C], up to a constant for each problem.
@@ -58,8 +60,9 @@ def train(grid: Grid, steps: int, rng: np.random.Generator) -> Network:
     flat = flat.astype(np.float32)
     parts = np.split(flat, np.cumsum([math.prod(shape) for shape in shapes])[:-1])
     layers = [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
-    centres = grid.values.mean(1)
-    network = Network(rows.mean(0), rows.std(0) + 1e-6, layers, (centres.min(0), centres.max(0)))
+    centres, scale = grid.values.mean(1), rows.std(0) + 1e-6
+    reach = centres.min(0) - MARGIN * scale, centres.max(0) + MARGIN * scale
+    network = Network(rows.mean(0), scale, layers, reach)
     inputs = network.inputs(grid.values)
     padding = np.where(np.isfinite(grid.regret), 0, np.inf).astype(np.float32)
     wanted = np.sum([softmin(grid.regret, t) for t in TEMPERATURES], axis=0)
