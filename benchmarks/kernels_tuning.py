@@ -34,8 +34,8 @@ TABLES = {
     "mixedmm": (DATA / "mixedmm_h100.csv.gz", None, 1, True),
     "flexattn": (DATA / "flexattn_h100.csv.gz", None, 1, False),
     "gemm": ("gemm", None, 1, True),
-    "attention": ("attention", None, 1, False),
-    "pallas-gemm": ("pallas-gemm", None, 1, False),
+    "attention": ("attention", None, 5, False),
+    "pallas-gemm": ("pallas-gemm", None, 5, False),
 }
 ANY_M = ("any-m-test", "any-m-first")
 
