@@ -8,7 +8,7 @@ from typing import Any
 
 from aeaccel import Chart, Claim, Exhibit, Lead, Listing, Series, mean_interval
 from aeaccel_rtl.search.cascade import NETLIST_PROVED
-from aeaccel_rtl.search.wording import NAMES, Findings
+from aeaccel_rtl.search.wording import AXES, NAMES, Findings
 
 _FILES = {
     "changes.diff": "the change, for review",
@@ -29,8 +29,7 @@ def exhibit(findings: Findings, recipes: Sequence[Findings], library: str) -> Ex
         *([_series("rewrites on the front", rewrites, "points")] if rewrites else []),
         *(_series(label, [row], "star") for label, row in designs.items()),
     ]
-    axes = ("area", "delay", "power")
-    rows = [[label, *(row[axis] for axis in axes), row["recipe"]] for label, row in designs.items()]
+    rows = [[label, *(row[axis] for axis in AXES), row["recipe"]] for label, row in designs.items()]
     note = f"Better is down and left. The baseline is the best of {findings['baseline']}."
     late = ", or far lower for a design that misses the limit" if findings["max_delay"] else ""
     return Exhibit(
@@ -44,7 +43,7 @@ def exhibit(findings: Findings, recipes: Sequence[Findings], library: str) -> Ex
         meaning=f"It is minus the {name}{late}. The seed is the original under its best Yosys recipes.",
         cases="reorderings of the gates",
         leads={"seed": _saving(findings, name)} if improved and findings["original"]["in_time"] else {},
-        fronts=axes,
+        fronts=AXES,
         files=_FILES if improved else {},
     )
 

@@ -15,10 +15,8 @@ from aeaccel_rtl.checks import figures_json, library_text, save
 from aeaccel_rtl.design import Design
 from aeaccel_rtl.search.cascade import Cascade
 from aeaccel_rtl.search.pictures import exhibit
-from aeaccel_rtl.search.wording import summary_text
+from aeaccel_rtl.search.wording import AXES, summary_text
 from aeaccel_rtl.synthesis import Recipe
-
-AXES = ("area", "delay", "power")
 
 
 def conclude(liberty: Path | None, workbench: Workbench, ending: Ending) -> Mapping[str, Any]:

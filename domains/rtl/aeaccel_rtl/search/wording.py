@@ -10,6 +10,7 @@ from typing import Any
 
 Findings = Mapping[str, Any]
 
+AXES = ("area", "delay", "power")
 NAMES = {"adp": "area x delay"}
 
 
@@ -20,7 +21,8 @@ def summary_text(findings: Findings, library: str, folder: Path) -> str:
         f"The baseline is the best of {findings['baseline']}.",
         "",
     ]
-    lines += _table({"original": original} | ({"best": best} if findings["improved"] else {}))
+    for name in ("original", "best") if findings["improved"] else ("original",):
+        lines.append(f"{name:<9}{figures_line(findings[name])}, by recipe {findings[name]['recipe']}")
     lines.append("")
     if findings["improved"]:
         lines += _evidence(findings)
@@ -47,11 +49,6 @@ def summary_text(findings: Findings, library: str, folder: Path) -> str:
 
 def figures_line(found: Findings) -> str:
     return f"area {found['area']:.6g} um2, delay {found['delay']:.4g} ns, power {found['power']:.4g} mW"
-
-
-def _table(rows: Mapping[str, Findings]) -> Iterator[str]:
-    for name, found in rows.items():
-        yield f"{name:<9}{figures_line(found)}, by recipe {found['recipe']}"
 
 
 def _evidence(findings: Findings) -> Iterator[str]:
