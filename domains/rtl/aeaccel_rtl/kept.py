@@ -26,13 +26,13 @@ def kept(kind: str, *facts: object) -> Iterator[dict[str, Any]]:
     on the Python and the kind of processor, as several machines may share a home folder.
 
     A cache that cannot be read or written only costs time. An entry is replaced whole, and zlib's checksum
-    shows any damage. The `RuntimeError` is that of a user with no home folder.
+    shows any damage.
     """
     name, results = _digest(facts), {}
-    with suppress(OSError, RuntimeError, ValueError, zlib.error):
+    with suppress(OSError, InputError, ValueError, zlib.error):
         results = json.loads(zlib.decompress((cache_folder(kind) / name).read_bytes()))
     yield results
-    with suppress(OSError, RuntimeError, InputError):
+    with suppress(OSError, InputError):
         folder = cache_folder(kind)
         write_file(folder / name, zlib.compress(json.dumps(results).encode(), 1))
         for old in sorted(folder.iterdir(), key=lambda path: -path.stat().st_mtime)[_ENTRIES:]:
