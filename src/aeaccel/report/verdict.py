@@ -53,7 +53,8 @@ class Verdict:
 
 def judge(summary: Summary, exhibit: Exhibit, store: Store) -> Verdict:
     best, split = summary.best, summary.compared_on
-    caveats = [*_caveats(summary, store), *exhibit.caveats]
+    changed = _changed(store) if summary.state == "completed" else []
+    caveats = [*_caveats(summary, store, changed), *exhibit.caveats]
     if not best:
         over = summary.state in ("completed", "failed")
         headline = "There is nothing to ship." if over else "No sound program has been scored yet."
@@ -69,7 +70,7 @@ def judge(summary: Summary, exhibit: Exhibit, store: Store) -> Verdict:
     basis = f"The metric is {summary.metric}, on {where}; higher is better. {exhibit.meaning}"
     scorer = "A client" if store.fact(SERVED) else "The task's evaluator"
     claims = exhibit.claims or [Claim("tested", f"{scorer} scored it on {where}.")]
-    files, advice = _shipment(summary, exhibit, store)
+    files, advice = _shipment(summary, exhibit, store, changed)
     headline, tone = _headline(summary, leads, strongest, cases)
     if _place(leads.get(strongest or "")) == BEHIND:
         advice += f" The baseline {strongest} does better: prefer it, or resume with a larger budget."
@@ -215,7 +216,7 @@ def _remark(lead: Lead | None) -> str:
     return f"The best's lead: {_text(lead)}".replace(" (", "\n(") if lead else ""
 
 
-def _caveats(summary: Summary, store: Store) -> Iterator[str]:
+def _caveats(summary: Summary, store: Store, changed: Sequence[str]) -> Iterator[str]:
     if summary.state != "completed":
         reason = f" ({brief(summary.reason, 500)})" if summary.reason else ""
         yield f"Its state is {summary.state}{reason}. Held-out cases are shown only once it completes."
@@ -226,7 +227,7 @@ def _caveats(summary: Summary, store: Store) -> Iterator[str]:
     for name, other in summary.comparisons.items():
         if name != "seed" and other.error:
             yield f"The baseline {name} failed, so nothing was compared with it: {brief(other.error, 200)}"
-    if summary.state == "completed" and (changed := _changed(store)):
+    if changed:
         names = brief(", ".join(f"best/{name}" for name in changed), 500)
         yield f"These were edited or removed since the run, so this report is not about them: {names}"
     if store.fact(SERVED):
@@ -249,12 +250,14 @@ def _changed(store: Store) -> list[str]:
     return [name for name, was in _published(store).items() if best.is_dir() and digest(best / name) != was]
 
 
-def _shipment(summary: Summary, exhibit: Exhibit, store: Store) -> tuple[dict[str, str], str]:
+def _shipment(
+    summary: Summary, exhibit: Exhibit, store: Store, changed: Sequence[str]
+) -> tuple[dict[str, str], str]:
     assert summary.best
     if summary.state != "completed":
         return {}, "Nothing is confirmed yet. Until the run completes, best/ holds the best on train."
     what = "the original, unchanged" if summary.best.id == SEED_ID else "the best program"
-    digests, changed = _published(store), _changed(store)
+    digests = _published(store)
     files = {
         f"best/{name}": "edited since the run" if name in changed else what
         for name in list(digests)[:MAX_FILES]

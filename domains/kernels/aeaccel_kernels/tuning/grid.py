@@ -94,7 +94,8 @@ def vocabulary_for(menus: Sequence[Menu], sms: int | None, shared_bytes: int | N
         most = float(np.max(tabulate(vocabulary, menus, ["shared"]).values))
         vocabulary = replace(vocabulary, most_shared=math.ceil(max(most, shared_bytes or 0)))
     if names := [line.name for line in vocabulary.lines if "BYTES" in line.uses]:
-        seen = tabulate(vocabulary, menus, names).values[:, 0].T.astype(int).tolist()
+        firsts = [replace(menu, configs=menu.configs[:1], times=menu.times[:1]) for menu in menus]
+        seen = tabulate(vocabulary, firsts, names).values[:, 0].T.astype(int).tolist()
         widths = {name: tuple(sorted(set(sizes))) for name, sizes in zip(names, seen, strict=True)}
         vocabulary = replace(vocabulary, widths=widths)
     if not sms and len(menus) >= MIN_TO_INFER and "tail" in vocabulary.names & vocabulary.per_config:

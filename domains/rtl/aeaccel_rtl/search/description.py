@@ -8,6 +8,7 @@ from string import Template
 
 from aeaccel_rtl.checks import library_text
 from aeaccel_rtl.search.cascade import Cascade
+from aeaccel_rtl.search.wording import NAMES
 from aeaccel_rtl.synthesis import Library
 
 _PINS = "abcd"
@@ -20,7 +21,7 @@ def description(cascade: Cascade, assumptions: Sequence[str]) -> str:
     goal = flow.goal
     return Template(Path(__file__).with_name("prompt.txt").read_text()).substitute(
         top=design.top,
-        objective="area x delay" if goal.objective == "adp" else goal.objective,
+        objective=NAMES.get(goal.objective, goal.objective),
         limit=f", with a delay of at most {goal.max_delay:g} ns" if goal.max_delay else "",
         library=library_text(flow.library),
         parameters=f" (overridden: {overrides})" if overrides else "",
@@ -32,8 +33,7 @@ def description(cascade: Cascade, assumptions: Sequence[str]) -> str:
 
 def gate_table(library: Library) -> str:
     """The smallest gate for each function of few inputs, with its slowest arc into two small inverters."""
-    inverter = library.repeaters(inverting=True)[0]
-    load = 2 * max(next(iter(inverter.inputs.values())).capacitance)
+    inverter, load = library.repeaters(inverting=True)[0], 2 * library.unit_load
     slew = max(arc.slew.at(0, load) for output in inverter.outputs.values() for arc in output.arcs)
     rows: dict[str, str] = {}
     for cell in sorted(library.cells.values(), key=lambda cell: (cell.area, cell.name)):

@@ -35,7 +35,7 @@ class Conditions:
 def choose_conditions(library: Library, driver: str | None, load: float | None) -> Conditions:
     """By default, a load of two small inverters, and the buffer that drives eight at least area x delay."""
     inverters, buffers = library.repeaters(True), library.repeaters(False)
-    unit = max(next(iter(inverters[0].inputs.values())).capacitance)
+    unit = library.unit_load
 
     def effort(cell: StandardCell) -> float:
         return cell.area * max(arc.delay.at(0, 8 * unit) for out in cell.outputs.values() for arc in out.arcs)

@@ -36,6 +36,11 @@ class Library:
         """Verilog models of the usable cells."""
         return "\n".join(map(model, self.cells.values()))
 
+    @property
+    def unit_load(self) -> float:
+        """The capacitance of the smallest inverter's input."""
+        return max(next(iter(self.repeaters(True)[0].inputs.values())).capacitance)
+
     def liberty(self, names: Iterable[str]) -> str:
         """A Liberty file of just these cells, which tools read far sooner than the whole."""
         return "\n".join([self.header, *(self.texts[name] for name in names), "}\n"])
